@@ -1,0 +1,50 @@
+"""Models that reason in continuous space. Importing this registers them and the pipeline with Transformers."""
+
+import importlib
+from typing import Any
+
+import transformers
+from transformers.pipelines import PIPELINE_REGISTRY
+
+from latent_reasoning.checkpoints import bundled
+from latent_reasoning.modeling.configuration_atf import ATFConfig
+from latent_reasoning.modeling.configuration_crvae import CRVAEConfig
+from latent_reasoning.modeling.modeling_atf import ATFForCausalLM
+from latent_reasoning.modeling.modeling_crvae import CRVAEModel
+from latent_reasoning.modeling.portable import PIPELINE_TASK
+from latent_reasoning.pipelines.latent_reasoning_pipeline import LatentReasoningPipeline
+
+_MODELS = [ATFForCausalLM, CRVAEModel]
+# Imported on first use: TRL and `datasets` take seconds to import, and running a model needs neither.
+_LAZY_EXPORTS = {
+    "ATFSFTConfig": "trainers.atf_sft_trainer",
+    "ATFSFTTrainer": "trainers.atf_sft_trainer",
+    "CRVAETrainer": "trainers.crvae_trainer",
+    "CRVAETrainingConfig": "trainers.crvae_trainer",
+    "build_tokenizer": "tasks.tokenizer",
+    "encode_dataset": "trainers.encoding",
+    "load_traces": "tasks.traces",
+}
+__all__ = [
+    "ATFConfig",
+    "ATFForCausalLM",
+    "CRVAEConfig",
+    "CRVAEModel",
+    "LatentReasoningPipeline",
+    "bundled",
+]
+__all__ += _LAZY_EXPORTS
+
+for _model in _MODELS:
+    transformers.AutoConfig.register(_model.config_class.model_type, _model.config_class, exist_ok=True)
+    for _auto_class in _model.auto_classes:
+        getattr(transformers, _auto_class).register(_model.config_class, _model, exist_ok=True)
+PIPELINE_REGISTRY.register_pipeline(
+    PIPELINE_TASK, pipeline_class=LatentReasoningPipeline, pt_model=transformers.AutoModel
+)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY_EXPORTS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_LAZY_EXPORTS[name]}"), name)

@@ -1,0 +1,21 @@
+"""`latent-reasoning train`."""
+
+import argparse
+
+from latent_reasoning.trainers.atf_recipe import run_atf_recipe
+from latent_reasoning.trainers.recipe_files import read_recipe
+from latent_reasoning.trainers.recipes import claim_output_dir
+from latent_reasoning.trainers.solver_recipe import run_solver_recipe
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recipe", help="a YAML file; `--name value` after it overrides any of its options")
+
+
+def run(args: argparse.Namespace, extra: list[str]) -> None:
+    options = read_recipe(args.recipe, extra)
+    if "method" not in options:
+        raise ValueError(f"{args.recipe} needs a `method`, such as `method: atf`.")
+    claim_output_dir(options)
+    (run_atf_recipe if options["method"] == "atf" else run_solver_recipe)(options)
+    print(f"The model is in {options['output_dir']}")

@@ -1,0 +1,36 @@
+"""What a sequence solver's card says of it."""
+
+import math
+from typing import Any
+
+from latent_reasoning.hub_cards.card import ModelDescription
+from latent_reasoning.modeling.solver import SequenceSolver
+
+KINDS = {
+    "FLM": "A flow language model (FLM)",
+    "MDLM": "A masked diffusion language model (MDLM)",
+    "SEDD": "A score-entropy discrete diffusion model (SEDD)",
+    "D3PM": "A discrete denoising diffusion model (D3PM)",
+    "CoT": "An autoregressive Transformer (CoT)",
+}
+CHECKED = "Its answers can be wrong: `valid` says whether one obeys the rules and the clues."
+
+
+def describe_solver(model: SequenceSolver, examples: list[str], settings: dict[str, Any]) -> ModelDescription:
+    config = model.config
+    cells = math.isqrt(config.answer_length or 0) // 2
+    purpose = {
+        "maze": f"It solves mazes of {cells}×{cells} cells, and refuses other sizes. {CHECKED}",
+        "sudoku": f"It solves 9×9 Sudokus like those it was trained on. {CHECKED}",
+        None: "It maps strings like those it was trained on to other strings. Nothing checks its answers.",
+    }[config.task]
+    num_steps, sampler, do_sample = model.sampling_options()
+    return ModelDescription(
+        summary=(
+            f"{KINDS.get(model.method, model.method)} with {model.num_parameters():,} parameters, on the "
+            f"{config.backbone} backbone. {purpose}"
+        ),
+        examples=examples,
+        tags=[model.method.lower(), config.task or "sequence-to-sequence"],
+        settings={**settings, "sampling": {"num_steps": num_steps, "sampler": sampler, "do_sample": do_sample}},
+    )

@@ -1,0 +1,189 @@
+"""What ATF and the CR-VAE share: a Transformers causal LM inside, fed with embeddings."""
+
+import copy
+import inspect
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    Cache,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
+from transformers.configuration_utils import SubConfigSpec
+
+from .options import require_int, require_known
+from .portable import PortableConfig, PortableModel
+from .prompts import fix_prompt_format
+
+IGNORE = -100
+
+
+class WrapperConfig(PortableConfig):
+    sub_configs_defaults = {"text_config": SubConfigSpec(config_class=AutoConfig, model_type="llama")}
+
+    text_config: Any = None
+    backbone_name: str | None = None
+    latent_dim: int = 64
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        # Left unset, this would reset the attention of a backbone that is already loaded.
+        if isinstance(self.text_config, PreTrainedConfig):
+            kwargs.setdefault("attn_implementation", self.text_config._attn_implementation)
+        super().__post_init__(**kwargs)
+        require_int("latent_dim", self.latent_dim, 1)
+
+    @classmethod
+    def option_names(cls) -> list[str]:
+        """The options that users choose, as opposed to those that the backbone or a trainer fills in."""
+        return ["latent_dim"]
+
+    @property
+    def max_position_embeddings(self) -> int | None:
+        """The context length, or None for a backbone that has no limit."""
+        return getattr(self.get_text_config().get_text_config(), "max_position_embeddings", None)
+
+
+class BackboneWrapper(PortableModel):
+    """A causal LM as `self.backbone`, with a few small modules of our own around it."""
+
+    base_model_prefix = ""
+    supports_activation_checkpointing = True
+    # The wrapper has no attention of its own: the backbone checks what it supports.
+    _supports_sdpa = True
+    _supports_flash_attn = True
+    _supports_flex_attn = True
+    _supports_attention_backend = True
+    own_modules: tuple[str, ...] = ()
+
+    def __init__(self, config: WrapperConfig, backbone: PreTrainedModel | None = None) -> None:
+        super().__init__(config)
+        self.backbone = AutoModelForCausalLM.from_config(config.text_config) if backbone is None else backbone
+        parameters = inspect.signature(self.backbone.forward).parameters
+        self._takes_positions = "position_ids" in parameters
+        self._takes_logits_to_keep = "logits_to_keep" in parameters
+
+    @classmethod
+    def from_backbone(
+        cls,
+        backbone: str | os.PathLike | PreTrainedModel | PreTrainedConfig,
+        tokenizer: PreTrainedTokenizerBase,
+        *,
+        dtype: torch.dtype | str = torch.float32,
+        attn_implementation: str | None = None,
+        backbone_kwargs: dict[str, Any] | None = None,
+        **options: Any,
+    ) -> Self:
+        """Wraps a causal LM, given by name, loaded, or as a config (which starts from random weights).
+
+        `options` are fields of this model's config, and `backbone_kwargs` go to the backbone's `from_pretrained`.
+        The tokenizer is changed in place: it gets a pad token and a chat template if it has none.
+        """
+        require_known(options, cls.config_class.option_names())
+        cls.config_class(**options)  # refuses bad values before a long download
+        fix_prompt_format(tokenizer)
+        loading = {"dtype": dtype, "attn_implementation": attn_implementation, **(backbone_kwargs or {})}
+        if isinstance(backbone, PreTrainedModel):
+            language_model = backbone
+            if attn_implementation is not None:
+                language_model.set_attn_implementation(attn_implementation)
+        elif isinstance(backbone, PreTrainedConfig):
+            language_model = AutoModelForCausalLM.from_config(copy.deepcopy(backbone), **loading)
+        else:
+            language_model = AutoModelForCausalLM.from_pretrained(os.fspath(backbone), **loading)
+        if isinstance(language_model, BackboneWrapper):
+            raise ValueError(f"The backbone is a {type(language_model).__name__} already: use `from_pretrained`.")
+        options.update(cls._prepare_backbone(language_model, tokenizer))
+        name = language_model.name_or_path
+        name = os.path.basename(os.path.abspath(name)) if os.path.isdir(name) else name
+        config = cls.config_class(text_config=language_model.config, backbone_name=name or None, **options)
+        model = cls(config, language_model)
+        for module in model.own_modules:
+            model.get_submodule(module).to(language_model.device, torch.float32)
+        model.saved_tokenizer = tokenizer
+        if attn_implementation is None and not isinstance(backbone, PreTrainedModel):
+            model.prefer_flash_attention(model.dtype)
+        return model.eval()
+
+    @classmethod
+    def _prepare_backbone(cls, backbone: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> dict[str, Any]:
+        """Fits the backbone to the tokenizer, and returns the config fields that follow from it."""
+        if len(tokenizer) > backbone.get_input_embeddings().num_embeddings:
+            backbone.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+        return {"eos_token_id": tokenizer.eos_token_id, "pad_token_id": tokenizer.pad_token_id}
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.backbone.get_input_embeddings()
+
+    def set_input_embeddings(self, value: nn.Module) -> None:
+        self.backbone.set_input_embeddings(value)
+
+    def get_output_embeddings(self) -> nn.Module:
+        return self.backbone.get_output_embeddings()
+
+    def set_output_embeddings(self, value: nn.Module) -> None:
+        self.backbone.set_output_embeddings(value)
+
+    @property
+    def embedding_size(self) -> int:
+        return self.get_input_embeddings().weight.shape[1]
+
+    def run_backbone(
+        self,
+        embeds: Tensor,
+        logits_at: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        cache: Cache | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        """Last hidden states `[B, L, d]`, and float32 logits `[N, V]` for the N true entries of `logits_at` `[B, L]`.
+
+        The logits come from the backbone's own forward, so any scaling or capping that it applies is kept.
+        Right-padded batches need no mask under causal attention. A mask covers the cache and the new positions.
+        """
+        if logits_at is None:
+            logits_at = torch.zeros(embeds.shape[:2], dtype=torch.bool, device=embeds.device)
+        extras = {"logits_to_keep": logits_at} if self._takes_logits_to_keep else {}
+        if attention_mask is not None and self._takes_positions:
+            extras["position_ids"] = (attention_mask.cumsum(1) - 1).clamp(min=0)[:, -embeds.shape[1] :]
+        outputs = self.backbone(
+            inputs_embeds=embeds,
+            attention_mask=attention_mask,
+            cache=cache,
+            use_cache=cache is not None,
+            output_hidden_states=True,
+            **extras,
+        )
+        logits = outputs.logits if self._takes_logits_to_keep else outputs.logits[logits_at]
+        return outputs.hidden_states[-1], logits.float()
+
+    def require_fits(self, length: int, what: str) -> None:
+        context = self.config.max_position_embeddings
+        if context is not None and length > context:
+            raise ValueError(f"{what} {length} positions, past the model's context of {context}.")
+
+
+def sinusoids(values: Tensor, size: int) -> Tensor:
+    """`[...]` to `[..., size]`: cosines and sines at wavelengths from 2π to 2π·10⁴."""
+    frequencies = 1e-4 ** torch.linspace(0, 1, size // 2, device=values.device)
+    angles = values.float()[..., None] * frequencies
+    return torch.cat([angles.cos(), angles.sin()], dim=-1)
+
+
+@contextmanager
+def evaluating(model: nn.Module) -> Iterator[None]:
+    """Eval mode for a while: in train mode, dropout is on and activation checkpointing drops the cache."""
+    training = [module for module in model.modules() if module.training]
+    for module in training:
+        module.training = False
+    try:
+        yield
+    finally:
+        for module in training:
+            module.training = True

@@ -1,0 +1,34 @@
+"""Checks on options, with messages that name the option."""
+
+import difflib
+import math
+from collections.abc import Collection, Iterable
+from numbers import Integral, Real
+from typing import Any
+
+
+def require_int(name: str, value: Any, low: int, high: float = math.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise ValueError(f"`{name}` must be a whole number {_span(low, high)}, got {value!r}.")
+
+
+def require_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+        raise ValueError(f"`{name}` must be a number {_span(low, high)}, got {value!r}.")
+
+
+def require_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    if value not in list(choices):
+        raise ValueError(f"`{name}` must be one of {', '.join(map(str, choices))}, got {value!r}.")
+
+
+def require_known(names: Iterable[str], known: Collection[str]) -> None:
+    """Refuses the first of `names` that is not `known`, and suggests the nearest that is."""
+    for name in names:
+        if name not in known:
+            nearest = difflib.get_close_matches(str(name), known, n=1)
+            raise ValueError(f"Unknown option `{name}`." + (f" Did you mean `{nearest[0]}`?" if nearest else ""))
+
+
+def _span(low: float, high: float) -> str:
+    return f"of at least {low}" if high == math.inf and low > -math.inf else f"from {low} to {high}"

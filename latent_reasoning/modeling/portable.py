@@ -1,0 +1,145 @@
+"""Checkpoints that carry their code, tokenizer and card, and so run where this package is not installed."""
+
+import inspect
+import json
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from huggingface_hub import HfApi
+from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+from transformers.dynamic_module_utils import get_relative_import_files
+from transformers.utils import cached_file, is_flash_attn_2_available
+
+FORMAT_VERSION = 1
+PIPELINE_TASK = "latent-reasoning"
+PIPELINE_MODULE = "latent_reasoning_pipeline"
+HUB_OPTIONS = ("cache_dir", "local_files_only", "revision", "subfolder", "token")
+
+
+class PortableConfig(PreTrainedConfig):
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise ValueError(
+                f"This checkpoint has format version {self.format_version}, and this code reads up to "
+                f"{FORMAT_VERSION}. Upgrade latent-reasoning."
+            )
+        super().__post_init__(**kwargs)
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = None) -> None:
+        """Leaves copying the code to `PortableModel.save_pretrained`."""
+
+
+class PortableModel(PreTrainedModel):
+    """Saves its own source, the pipeline, and the tokenizer and card that it was built, trained or loaded with."""
+
+    auto_classes: tuple[str, ...] = ("AutoModel",)
+    saved_tokenizer: PreTrainedTokenizerBase | None = None
+    saved_card: str | None = None
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = None) -> None:
+        """Turns off the stock copy, which writes one Auto class only and, under FSDP2, copies torch's source."""
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike, *args: Any, **kwargs: Any) -> Any:
+        source = os.fspath(pretrained_model_name_or_path)
+        wants_info = kwargs.pop("output_loading_info", False)
+        hub_options = {name: kwargs[name] for name in HUB_OPTIONS if kwargs.get(name) is not None}
+        model, info = super().from_pretrained(source, *args, output_loading_info=True, **kwargs)
+        if missing := sorted(info["missing_keys"]):
+            raise ValueError(f"{source} lacks {len(missing)} of {cls.__name__}'s weights, such as {missing[0]}.")
+        model._load_companions(source, hub_options)
+        if kwargs.get("attn_implementation") is None and kwargs.get("device_map") != "cpu":
+            model.prefer_flash_attention(model.dtype)
+        return (model, info) if wants_info else model
+
+    def prefer_flash_attention(self, compute_dtype: torch.dtype) -> Self:
+        """Switches to flash-attn where it can run. Asking for it anywhere else raises instead of falling back."""
+        supported = all(m._supports_flash_attn for m in self.modules() if isinstance(m, PreTrainedModel))
+        if supported and compute_dtype in (torch.bfloat16, torch.float16) and is_flash_attn_2_available():
+            self.set_attn_implementation("flash_attention_2")
+        return self
+
+    def save_pretrained(self, save_directory: str | os.PathLike, is_main_process: bool = True, **kwargs: Any) -> None:
+        if kwargs.get("push_to_hub"):
+            raise ValueError("`save_pretrained(push_to_hub=True)` is not supported: call `push_to_hub(repo_id)`.")
+        model_class = next(c for c in type(self).__mro__ if not c.__module__.startswith("torch."))  # FSDP2 subclasses
+        self.config.auto_map = {
+            "AutoConfig": _class_reference(type(self.config)),
+            **dict.fromkeys(self.auto_classes, _class_reference(model_class)),
+        }
+        self.config.custom_pipelines = {
+            PIPELINE_TASK: {"impl": f"{PIPELINE_MODULE}.LatentReasoningPipeline", "pt": ["AutoModel"]}
+        }
+        super().save_pretrained(save_directory, is_main_process=is_main_process, **kwargs)
+        if self.should_save_on_this_rank(is_main_process):
+            _copy_code(model_class, Path(save_directory))
+            self._save_companions(Path(save_directory))
+
+    def push_to_hub(
+        self,
+        repo_id: str,
+        *,
+        private: bool | None = None,
+        token: bool | str | None = None,
+        max_shard_size: int | str = "50GB",
+        **commit_options: Any,
+    ) -> Any:
+        """Uploads all that `save_pretrained` writes. `commit_options` go to `HfApi.upload_folder`."""
+        api = HfApi(token=token)
+        repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+        with tempfile.TemporaryDirectory() as folder:
+            self.save_pretrained(folder, max_shard_size=max_shard_size)
+            if self.saved_card is not None:
+                card = re.sub(r"(?m)^model_id = .*$", f"model_id = {json.dumps(repo_id)}", self.saved_card)
+                Path(folder, "README.md").write_text(card, encoding="utf-8")
+            return api.upload_folder(repo_id=repo_id, folder_path=folder, **commit_options)
+
+    def _load_companions(self, source: str, hub_options: dict[str, Any]) -> None:
+        def find(name: str) -> str | None:
+            return cached_file(
+                source,
+                name,
+                _raise_exceptions_for_missing_entries=False,
+                _raise_exceptions_for_connection_errors=False,
+                **hub_options,
+            )
+
+        if find("tokenizer_config.json"):
+            self.saved_tokenizer = AutoTokenizer.from_pretrained(source, config=self.config, **hub_options)
+        if card := find("README.md"):
+            self.saved_card = Path(card).read_text(encoding="utf-8")
+        if not _pipeline_file().exists():
+            # Loaded as remote code, without the pipeline: keep that beside this file, for a later save.
+            shutil.copyfile(cached_file(source, f"{PIPELINE_MODULE}.py", **hub_options), _pipeline_file())
+
+    def _save_companions(self, folder: Path) -> None:
+        if self.saved_tokenizer is not None:
+            self.saved_tokenizer.save_pretrained(folder)
+        if self.saved_card is not None:
+            (folder / "README.md").write_text(self.saved_card, encoding="utf-8")
+
+
+def _class_reference(cls: type) -> str:
+    return f"{cls.__module__.rpartition('.')[2]}.{cls.__name__}"
+
+
+def _pipeline_file() -> Path:
+    """In the package the pipeline has a folder of its own; in a checkpoint it lies beside this file."""
+    here = Path(__file__).parent
+    folder = here.parent / "pipelines" if __name__.startswith("latent_reasoning.") else here
+    return folder / f"{PIPELINE_MODULE}.py"
+
+
+def _copy_code(model_class: type, folder: Path) -> None:
+    model_file = inspect.getfile(model_class)
+    for file in {model_file, *get_relative_import_files(model_file), _pipeline_file()}:
+        shutil.copyfile(file, folder / Path(file).name)

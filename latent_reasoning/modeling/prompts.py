@@ -1,0 +1,42 @@
+"""The prompt format. It is the tokenizer's chat template, which is saved with the model."""
+
+import re
+import time
+
+from transformers import PreTrainedTokenizerBase
+
+PLAIN_TEMPLATE = "{{ messages | map(attribute='content') | join('\\n') }}"
+MAX_PROMPT_CHARACTERS = 1_000_000
+
+
+def fix_prompt_format(tokenizer: PreTrainedTokenizerBase) -> None:
+    """Gives the tokenizer what batched prompts need, and a template that reads the same every day."""
+    if tokenizer.eos_token is None:
+        raise ValueError("The tokenizer has no `eos_token`, so the model could never end an answer.")
+    if tokenizer.pad_token is None:
+        tokenizer.pad_token = tokenizer.eos_token
+    tokenizer.padding_side = tokenizer.init_kwargs["padding_side"] = "left"
+    if tokenizer.chat_template is None:
+        adds_bos = tokenizer.bos_token is not None and tokenizer.encode("a")[:1] == [tokenizer.bos_token_id]
+        tokenizer.chat_template = ("{{ bos_token }}" if adds_bos else "") + PLAIN_TEMPLATE
+    # Llama 3.2's template prints today's date, which would make a prompt differ from those seen in training.
+    tokenizer.chat_template = re.sub(
+        r"""strftime_now\((["'])(.*?)\1\)""", lambda call: repr(time.strftime(call[2])), tokenizer.get_chat_template()
+    )
+
+
+def tokenize_prompts(questions: list[str], tokenizer: PreTrainedTokenizerBase) -> list[list[int]]:
+    """The one way from questions to prompt ids, in training and at inference."""
+    chats = [[{"role": "user", "content": clean_text(question)}] for question in questions]
+    texts = tokenizer.apply_chat_template(chats, add_generation_prompt=True, tokenize=False)
+    return tokenize_texts(texts, tokenizer)
+
+
+def tokenize_texts(texts: list[str], tokenizer: PreTrainedTokenizerBase) -> list[list[int]]:
+    if not texts:
+        return []
+    return tokenizer(texts, add_special_tokens=False, return_attention_mask=False, verbose=False)["input_ids"]
+
+
+def clean_text(text: str) -> str:
+    return text.replace("\r\n", "\n").strip()

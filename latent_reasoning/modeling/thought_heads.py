@@ -1,0 +1,135 @@
+"""Heads that turn the backbone's state h into the next thought (ATF, section 3.1 and appendix B).
+
+A head is one loss and one sampler, on normalised thoughts. Losses are per target, averaged over the latent
+dimensions. Time runs from noise (τ = 0) to data (τ = 1).
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from .backbone_wrapper import sinusoids
+
+TIME_FEATURES = 64
+
+
+class ZeroLinear(nn.Linear):
+    """A layer that starts at zero, so that its block starts as the identity."""
+
+
+class ModulatedMLP(nn.Module):
+    """Residual MLP blocks whose LayerNorm shift, scale and gate come from a condition."""
+
+    def __init__(self, width: int, depth: int, output_size: int) -> None:
+        super().__init__()
+        self.blocks = nn.ModuleList(
+            nn.Sequential(nn.Linear(width, width), nn.SiLU(), nn.Linear(width, width)) for _ in range(depth)
+        )
+        self.modulate = ZeroLinear(width, (3 * depth + 2) * width)
+        self.output = ZeroLinear(width, output_size)
+
+    def modulation(self, condition: Tensor) -> Tensor:
+        """`[..., width]` to `[..., 3·depth + 2, width]`."""
+        return self.modulate(F.silu(condition)).unflatten(-1, (-1, condition.shape[-1]))
+
+    def forward(self, x: Tensor, modulation: Tensor) -> Tensor:
+        parts = iter(modulation.unbind(-2))
+        for block in self.blocks:
+            x = torch.addcmul(x, block(_modulated_norm(x, next(parts), next(parts))), next(parts))
+        return self.output(_modulated_norm(x, next(parts), next(parts)))
+
+
+class FlowHead(nn.Module):
+    """The rectified-flow field v(Z_τ, τ, h), with a learned condition for ∅."""
+
+    def __init__(self, config: Any, state_size: int) -> None:
+        super().__init__()
+        width = config.head_hidden_size or state_size
+        self.num_flow_times = config.num_flow_times
+        self.condition_dropout = config.condition_dropout
+        self.state_in = nn.Linear(state_size, width)
+        self.no_condition = nn.Embedding(1, width)
+        self.time_in = nn.Sequential(nn.Linear(TIME_FEATURES, width), nn.SiLU(), nn.Linear(width, width))
+        self.point_in = nn.Linear(config.latent_dim, width)
+        self.mlp = ModulatedMLP(width, config.head_num_layers, config.latent_dim)
+
+    def forward(self, state: Tensor, target: Tensor) -> Tensor:
+        """Eq. 4 for states `[N, d]` and targets `[N, D]`, at `num_flow_times` times each."""
+        time = torch.rand(self.num_flow_times, len(target), device=target.device)
+        noise = torch.randn(*time.shape, target.shape[-1], device=target.device)
+        point = torch.lerp(noise, target, time[..., None])  # Eq. 3
+        dropped = torch.rand_like(time) < (self.condition_dropout if self.training else 0.0)
+        condition = torch.where(dropped[..., None], self.no_condition.weight, self.state_in(state))
+        velocity = self.mlp(self.point_in(point), self._modulation(condition, time))
+        return (velocity.float() - (target - noise)).square().mean((0, -1))
+
+    def sample(self, state: Tensor, noise: Tensor, num_steps: int, guidance: float) -> Tensor:
+        """Eq. 8 by Euler steps, along the guided field of Eq. 9."""
+        condition = self.state_in(state)
+        if guidance != 1:
+            condition = torch.cat([condition, self.no_condition.weight])  # one ∅ row serves the whole batch
+        times = torch.arange(num_steps, device=state.device)[:, None] / num_steps
+        point = noise
+        for modulation in self._modulation(condition, times):  # it needs only h and τ: one product for all steps
+            x = self.point_in(point)
+            if guidance == 1:
+                velocity = self.mlp(x, modulation)
+            else:
+                paired = torch.stack([modulation[:-1], modulation[-1:].expand_as(modulation[:-1])])
+                conditional, unconditional = self.mlp(x.expand(2, -1, -1), paired)
+                velocity = torch.lerp(unconditional, conditional, guidance)
+            point = torch.add(point, velocity, alpha=1 / num_steps)
+        return point
+
+    def _modulation(self, condition: Tensor, time: Tensor) -> Tensor:
+        return self.mlp.modulation(condition + self.time_in(sinusoids(100 * time, TIME_FEATURES)))
+
+
+class MSEHead(nn.Module):
+    """The matched baseline of Eq. 14: the same MLP, regressing one point."""
+
+    outputs_per_dimension = 1
+
+    def __init__(self, config: Any, state_size: int) -> None:
+        super().__init__()
+        width = config.head_hidden_size or state_size
+        self.state_in = nn.Linear(state_size, width)
+        self.mlp = ModulatedMLP(width, config.head_num_layers, self.outputs_per_dimension * config.latent_dim)
+
+    def forward(self, state: Tensor, target: Tensor) -> Tensor:
+        return (self._predict(state) - target).square().mean(-1)
+
+    def sample(self, state: Tensor, noise: Tensor, num_steps: int, guidance: float) -> Tensor:
+        return self._predict(state)
+
+    def _predict(self, state: Tensor) -> Tensor:
+        x = self.state_in(state)
+        return self.mlp(x, self.mlp.modulation(x)).float()
+
+
+class GaussianHead(MSEHead):
+    """One diagonal Gaussian, the single-mode baseline of Table 3, trained by its negative log-likelihood."""
+
+    outputs_per_dimension = 2
+    min_std = 0.05  # without a floor, targets that are certain drive the loss to −∞ and swamp the other losses
+
+    def forward(self, state: Tensor, target: Tensor) -> Tensor:
+        mean, std = self._distribution(state)
+        return (0.5 * ((target - mean) / std).square() + std.log()).mean(-1)
+
+    def sample(self, state: Tensor, noise: Tensor, num_steps: int, guidance: float) -> Tensor:
+        mean, std = self._distribution(state)
+        return mean + std * noise
+
+    def _distribution(self, state: Tensor) -> tuple[Tensor, Tensor]:
+        mean, raw_std = self._predict(state).chunk(2, dim=-1)
+        return mean, self.min_std + F.softplus(raw_std)
+
+
+HEADS = {"flow": FlowHead, "mse": MSEHead, "gaussian": GaussianHead}
+
+
+def _modulated_norm(x: Tensor, shift: Tensor, scale: Tensor) -> Tensor:
+    return torch.addcmul(shift, F.layer_norm(x, x.shape[-1:]), 1 + scale)

@@ -1,0 +1,93 @@
+"""`pipeline("latent-reasoning")`. This file is copied into checkpoints, so it imports nothing of the package."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from transformers import Pipeline
+
+MAX_SAMPLES = 4096
+INPUT_COLUMNS = ("prompt", "question", "problem", "query", "input", "puzzle", "quizzes")
+
+
+class LatentReasoningPipeline(Pipeline):
+    """Answers questions and solves puzzles.
+
+    A string gives one result, a list gives a list, and a data set or generator gives an iterator. With
+    `num_samples`, a result is the winner of a vote and its `samples` holds them all. Other options go to the
+    model's `generate`.
+
+    What differs between model families lives in two methods of the model: `encode_prompt` and `answer_prompts`.
+    """
+
+    _load_tokenizer = True
+    _load_processor = False
+    _load_image_processor = False
+    _load_video_processor = False
+    _load_feature_extractor = False
+
+    def __init__(self, model: Any, tokenizer: Any = None, **kwargs: Any) -> None:
+        if not hasattr(model, "answer_prompts"):
+            raise ValueError(f"{type(model).__name__} cannot answer: use an ATF model or a sequence solver.")
+        kwargs.pop("local_files_only", None)  # `pipeline()` hands this loading option on
+        super().__init__(model, tokenizer, **kwargs)
+
+    def __call__(self, inputs: Any, batch_size: int | None = None, **options: Any) -> Any:
+        if batch_size is None:
+            batch_size = 1 if self._batch_size is None else self._batch_size
+        if not isinstance(batch_size, int) or batch_size < 1:
+            raise ValueError(f"`batch_size` must be a whole number of at least 1, got {batch_size!r}.")
+        options = {**self._forward_params, **self._sanitize_parameters(**options)[1]}
+        if isinstance(inputs, str | bytes | Mapping) or not _is_iterable(inputs):
+            return next(self._stream([self.preprocess(inputs)], 1, options))
+        if isinstance(inputs, list | tuple):
+            return list(self._stream(list(self._prompts(inputs)), batch_size, options))  # all checked before any runs
+        return self._stream(self._prompts(inputs), batch_size, options)
+
+    def _sanitize_parameters(self, **options: Any) -> tuple[dict, dict, dict]:
+        num_samples = options.get("num_samples", 1)
+        if not isinstance(num_samples, int) or not 1 <= num_samples <= MAX_SAMPLES:
+            raise ValueError(f"`num_samples` must be a whole number from 1 to {MAX_SAMPLES}, got {num_samples!r}.")
+        for name in ("num_return_sequences", "return_dict_in_generate"):
+            if name in options:
+                raise ValueError(f"The pipeline sets `{name}` itself; ask for several answers with `num_samples`.")
+        return {}, options, {}
+
+    def preprocess(self, item: Any) -> list[int]:
+        if isinstance(item, Mapping):
+            column = next((name for name in INPUT_COLUMNS if name in item), None)
+            if column is None:
+                raise ValueError(f"A row needs one of the columns {', '.join(INPUT_COLUMNS)}; it has {list(item)}.")
+            item = item[column]
+        if not isinstance(item, str):
+            raise ValueError(f"An input must be text, got {type(item).__name__}.")
+        return self.model.encode_prompt(item, self.tokenizer)
+
+    def _forward(self, prompts: list[list[int]], num_samples: int = 1, **options: Any) -> list[list[dict]]:
+        samples = self.model.answer_prompts(prompts, self.tokenizer, num_samples, **options)
+        return [samples[start : start + num_samples] for start in range(0, len(samples), num_samples)]
+
+    def postprocess(self, samples: list[dict]) -> dict:
+        """The vote: a valid answer beats an invalid one, any answer beats none, then the commonest and earliest."""
+        votes = Counter(sample["answer"] for sample in samples)
+        return dict(max(samples, key=lambda s: (bool(s.get("valid")), bool(s["answer"]), votes[s["answer"]])))
+
+    def _prompts(self, inputs: Iterable[Any]) -> Iterator[list[int]]:
+        for number, item in enumerate(inputs, start=1):
+            try:
+                prompt = self.preprocess(item)
+            except ValueError as error:
+                raise ValueError(f"Input {number}: {error}") from None
+            yield prompt
+
+    def _stream(self, prompts: Iterable[list[int]], batch_size: int, options: dict[str, Any]) -> Iterator[dict]:
+        remaining = iter(prompts)
+        while batch := list(itertools.islice(remaining, batch_size)):
+            for samples in self.forward(batch, **options):
+                result = self.postprocess(samples)
+                yield {**result, "samples": samples} if "num_samples" in options else result
+
+
+def _is_iterable(inputs: Any) -> bool:
+    return isinstance(inputs, Iterable) or hasattr(inputs, "__getitem__")  # torch data sets have no `__iter__`

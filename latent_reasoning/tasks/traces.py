@@ -1,0 +1,145 @@
+"""Training examples for thought models: tables of `prompt`, `rationale` and `answer`."""
+
+import logging
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from datasets import Dataset, Features, Value, concatenate_datasets
+
+from latent_reasoning.modeling.options import require_choice, require_int, require_known
+from latent_reasoning.tasks.arithmetic import generate_arithmetic
+from latent_reasoning.tasks.tables import column_name, load_table
+from latent_reasoning.tasks.trace_layouts import LAYOUTS, PROMPT_COLUMNS, Row, Trace, UnusableRow
+
+logger = logging.getLogger(__name__)
+
+TRACE_FEATURES = Features({name: Value("string") for name in ("prompt", "rationale", "answer")})
+REASON = "dropped_because"
+
+
+@dataclass
+class TraceSource:
+    """
+    Args:
+        path: A Hub id, a file, or `arithmetic` for the built-in task.
+        name, split: The configuration and split of a Hub data set.
+        columns: The set's own names for `prompt`, `rationale` and `answer`, where it has no well-known layout.
+        answer_style: `result` trains on the bare result and `solution` on a written one. By default the answer is
+            the written solution if the set has one apart from the rationale.
+        max_rows: Takes only the first rows.
+    """
+
+    path: str
+    name: str | None = None
+    split: str = "train"
+    columns: dict[str, str] | None = None
+    answer_style: str | None = None
+    max_rows: int | None = None
+
+
+def load_traces(*sources: str | dict[str, Any], **defaults: Any) -> Dataset:
+    """Loads and joins data sets. A source is a path or `TraceSource` fields; `defaults` fill in what it leaves out."""
+    tables = []
+    for given in sources:
+        fields = {**defaults, **(given if isinstance(given, dict) else {"path": str(given)})}
+        require_known(fields, TraceSource.__dataclass_fields__)
+        if "path" not in fields:
+            raise ValueError(f"The data set {given} needs a `path`.")
+        source = TraceSource(**fields)
+        tables.append(to_traces(_load(source), source.columns, source.answer_style, source.path))
+    return concatenate_datasets(tables)
+
+
+def to_traces(
+    table: Dataset, columns: dict[str, str] | None = None, answer_style: str | None = None, name: str = "the data set"
+) -> Dataset:
+    """Reads any known layout, and logs how many rows it dropped and why."""
+    if not isinstance(table, Dataset):
+        raise ValueError(f"Expected a `datasets.Dataset`, got {type(table).__name__}. Choose a split, not a stream.")
+    if answer_style is not None:
+        require_choice("answer_style", answer_style, ("result", "solution"))
+    aliases = _aliases(table.column_names, columns or {}, name)
+    read = next((reader for needed, reader in LAYOUTS.items() if aliases.keys() >= set(needed)), None)
+    if read is None:
+        raise ValueError(
+            f"{name} has the columns {', '.join(table.column_names)}; it needs prompt, rationale and answer, or "
+            "a known layout. Name yours with `columns`, such as {prompt: q, rationale: work, answer: a}."
+        )
+
+    def convert(batch: dict[str, list]) -> dict[str, list]:
+        rows = [_convert(read, row, answer_style) for row in _rows(batch, aliases)]
+        return {column: [row.get(column) for row in rows] for column in (*TRACE_FEATURES, REASON)}
+
+    features = Features({**TRACE_FEATURES, REASON: Value("string")})
+    converted = map_uncached(table, convert, "Reading traces", remove_columns=table.column_names, features=features)
+    return drop_rows(converted, name)
+
+
+def map_uncached(table: Dataset, function: Callable[[dict], dict], description: str, **options: Any) -> Dataset:
+    """A batched `map` that is always run. To cache it, `datasets` would pickle the function and any model in it."""
+    return table.map(function, batched=True, desc=description, new_fingerprint=uuid.uuid4().hex, **options)
+
+
+def drop_rows(table: Dataset, name: str) -> Dataset:
+    """Removes the rows that have a reason in the column REASON, and says how many there were for each."""
+    if len(table) == 0:
+        raise ValueError(f"{name} has no rows.")
+    reasons = table[REASON][:]
+    counts = Counter(filter(None, reasons))
+    table = table.remove_columns(REASON)
+    if not counts:
+        return table
+    summary = ", ".join(f"{count} for {reason}" for reason, count in counts.most_common())
+    if counts.total() == len(table):
+        raise ValueError(f"No row of {name} can be trained on: dropped {summary}.")
+    logger.warning("Dropped %d of %d rows of %s: %s.", counts.total(), len(table), name, summary)
+    return table.select([index for index, reason in enumerate(reasons) if not reason])
+
+
+def _load(source: TraceSource) -> Dataset:
+    if source.max_rows is not None:
+        require_int("max_rows", source.max_rows, 1)
+    if source.path == "arithmetic":
+        return generate_arithmetic(source.split, source.max_rows)
+    table = load_table(source.path, source.split, source.name)
+    return table if source.max_rows is None else table.select(range(min(source.max_rows, len(table))))
+
+
+def _aliases(present: list[str], columns: dict[str, str], name: str) -> dict[str, str]:
+    """The name that the layouts use for each of the table's columns."""
+    require_known(columns, TRACE_FEATURES)
+    by_name = {column_name(column): column for column in present}
+    aliases = dict(by_name)
+    if prompt := next((column for column in PROMPT_COLUMNS if column in by_name), None):
+        aliases["prompt"] = by_name[prompt]
+    for role, column in columns.items():
+        if column_name(str(column)) not in by_name:
+            raise ValueError(f"{name} has no column `{column}` for the {role}; it has {', '.join(present)}.")
+        aliases[role] = by_name[column_name(str(column))]
+    return aliases
+
+
+def _rows(batch: dict[str, list], aliases: dict[str, str]) -> Iterator[Row]:
+    for cells in zip(*(batch[column] for column in aliases.values()), strict=True):
+        yield dict(zip(aliases, cells, strict=True))
+
+
+def _convert(read: Callable[[Row], Trace], row: Row, answer_style: str | None) -> dict[str, str]:
+    try:
+        trace = read(row)
+    except UnusableRow as reason:
+        return {REASON: str(reason)}
+    example = {"prompt": trace.prompt, "rationale": trace.rationale, "answer": _answer(trace, answer_style)}
+    empty = [column for column, text in example.items() if not text]
+    return {REASON: f"an empty {empty[0]}"} if empty else example
+
+
+def _answer(trace: Trace, style: str | None) -> str:
+    if trace.solution and style != "result":
+        return trace.solution
+    if style == "solution" and trace.result:
+        return f"{trace.rationale}\nThe answer is \\boxed{{{trace.result}}}."
+    return trace.result

@@ -1,0 +1,1 @@
+"""Trainers on TRL, and the recipes that drive them."""

@@ -1,0 +1,172 @@
+"""Supervised training of an ATF model on a CR-VAE's registers (ATF, section 3.1)."""
+
+import os
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from datasets import Dataset
+from peft import PeftConfig
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from transformers import PreTrainedTokenizerBase
+
+from latent_reasoning.hub_cards.card import ModelDescription
+from latent_reasoning.modeling.backbone_wrapper import IGNORE
+from latent_reasoning.modeling.modeling_atf import NUM_MARKERS, ATFForCausalLM
+from latent_reasoning.modeling.modeling_crvae import CRVAEModel
+from latent_reasoning.modeling.prompts import tokenize_prompts, tokenize_texts
+from latent_reasoning.tasks.trace_layouts import as_text
+from latent_reasoning.tasks.traces import REASON, drop_rows, map_uncached, to_traces
+from latent_reasoning.trainers.base import load_model_and_tokenizer
+from latent_reasoning.trainers.encoding import encode_dataset
+from latent_reasoning.trainers.wrapper_trainer import WrapperTrainer, WrapperTrainingConfig
+
+SUMMARY = (
+    "An Autoregressive Thought Flow model: it thinks in a few continuous vectors, and then answers in text. "
+    "The folder carries its own code, so it needs only `torch` and `transformers`."
+)
+STATISTICS_ROWS = 10_000
+
+
+@dataclass
+class ATFSFTConfig(WrapperTrainingConfig):
+    REFUSED = tuple(name for name in WrapperTrainingConfig.REFUSED if name != "completion_only_loss")
+
+    completion_only_loss: bool = field(default=True, metadata={"help": "If false, the prompt is trained on too."})
+    max_rationale_length: int = field(
+        default=4096, metadata={"help": "Rows whose rationale has more tokens are dropped and counted."}
+    )
+    encoding_batch_size: int = field(default=32, metadata={"help": "Rows that the CR-VAE encodes at once."})
+    encoding_cache_dir: str | None = field(
+        default=None, metadata={"help": "Where registers are cached; by default, in the `datasets` cache."}
+    )
+
+
+class ATFSFTTrainer(WrapperTrainer):
+    """Minimises Eq. 5 plus the stop loss, and logs `text_loss`, `thought_loss` and `stop_loss`.
+
+    Args:
+        crvae: A `CRVAEModel`, its folder or its Hub id; by default the one that the model records. It encodes any
+            data set that has no `registers` column yet, and is recorded in the checkpoint. A model with
+            `max_thoughts=0`, the baseline that answers at once, needs none.
+    """
+
+    _tag_names = ["trl", "atf"]
+    _name = "ATF SFT"
+
+    def __init__(
+        self,
+        model: ATFForCausalLM | str,
+        args: ATFSFTConfig | None = None,
+        train_dataset: Dataset | None = None,
+        eval_dataset: Dataset | None = None,
+        processing_class: PreTrainedTokenizerBase | None = None,
+        peft_config: PeftConfig | None = None,
+        crvae: CRVAEModel | str | os.PathLike | None = None,
+        **kwargs: Any,
+    ) -> None:
+        args = ATFSFTConfig("atf") if args is None else args
+        atf, tokenizer = load_model_and_tokenizer(model, args, processing_class)
+        self.require_types(atf, "atf", args, ATFSFTConfig)
+        self.core_model = atf
+        if crvae is not None:
+            atf.set_crvae(crvae)
+        train_dataset = self._with_registers(train_dataset, args)
+        if atf.config.crvae_mean is None and atf.config.max_thoughts > 0:  # a trained model keeps its own scale
+            atf.config.crvae_mean, atf.config.crvae_scale = register_statistics(train_dataset)
+        kwargs.setdefault("data_collator", partial(collate_thoughts, atf, args.completion_only_loss))
+        super().__init__(
+            atf, args, tokenizer, peft_config, train_dataset=train_dataset, eval_dataset=eval_dataset, **kwargs
+        )
+
+    def describe_model(self) -> ModelDescription:
+        base_model = self.core_model.config.backbone_name
+        return ModelDescription(SUMMARY, self.examples, ["atf"], base_model, self.model_settings())
+
+    def _with_registers(self, dataset: Dataset | None, args: ATFSFTConfig) -> Dataset:
+        config = self.core_model.config
+        if not isinstance(dataset, Dataset):
+            raise ValueError(f"Expected a `datasets.Dataset`, got {type(dataset).__name__}.")
+        if "registers" in dataset.column_names:
+            _check_encoded(dataset, config.latent_dim)
+            return dataset
+        if config.max_thoughts == 0:
+            traces = to_traces(dataset)
+            return traces.add_column("registers", [[]] * len(traces))
+        if config.crvae_hub_id is None and config.crvae_subfolder is None:
+            raise ValueError("The data set has no `registers` column, so the trainer needs a `crvae` to encode it.")
+        crvae = self.core_model.get_crvae()
+        home = crvae.device
+        with args.main_process_first(desc="encoding"):
+            encoded = encode_dataset(
+                dataset,
+                crvae.to(args.device),
+                batch_size=args.encoding_batch_size,
+                max_rationale_length=args.max_rationale_length,
+                cache_dir=args.encoding_cache_dir,
+            )
+        crvae.to(home)
+        return encoded
+
+    def _prepare_dataset(
+        self, dataset: Dataset, tokenizer: PreTrainedTokenizerBase, args: ATFSFTConfig, *names: Any
+    ) -> Dataset:
+        encoded = self._with_registers(dataset, args).select_columns(["prompt", "answer", "registers"])
+        self.note_examples(encoded)
+        limit = self.length_limit(args)
+
+        def tokenize(batch: dict[str, list]) -> dict[str, list]:
+            prompts = tokenize_prompts(batch["prompt"], tokenizer)
+            answers = tokenize_texts([as_text(answer) for answer in batch["answer"]], tokenizer)
+            answers = [[*answer, tokenizer.eos_token_id] for answer in answers]
+            lengths = [
+                NUM_MARKERS + sum(map(len, row)) for row in zip(prompts, answers, batch["registers"], strict=True)
+            ]
+            reasons = [f"taking more than {limit} positions" if length > limit else "" for length in lengths]
+            return {"prompt_ids": prompts, "answer_ids": answers, "length": lengths, REASON: reasons}
+
+        tokenized = map_uncached(encoded, tokenize, "Tokenizing", remove_columns=["prompt", "answer"])
+        return drop_rows(tokenized, f"the {names[-1]} set")
+
+
+def collate_thoughts(model: ATFForCausalLM, completion_only: bool, rows: list[dict[str, Any]]) -> dict[str, Tensor]:
+    """Lays rows out as Eq. 1. `<latent>` stands in for each thought, and as a label it means "go on"."""
+    config = model.config
+    width = max(row["length"] for row in rows)
+    input_ids, labels, thought_mask = [], [], []
+    for row in rows:
+        prompt, count, padding = row["prompt_ids"], len(row["registers"]), width - row["length"]
+        completion = [*[config.latent_token_id] * count, config.end_latent_token_id, *row["answer_ids"]]
+        input_ids.append([*prompt, config.latent_token_id, *completion, *[config.pad_token_id] * padding])
+        labels.append(
+            [*([IGNORE] * len(prompt) if completion_only else prompt), IGNORE, *completion, *[IGNORE] * padding]
+        )
+        thought_mask.append([len(prompt) < position <= len(prompt) + count for position in range(width)])
+    registers = [torch.tensor(row["registers"]).float().view(-1, config.latent_dim) for row in rows]
+    batch = {
+        "input_ids": torch.tensor(input_ids),
+        "labels": torch.tensor(labels),
+        "thoughts": pad_sequence(registers, batch_first=True),
+        "thought_mask": torch.tensor(thought_mask),
+    }
+    return {**batch, "counts": model.count_targets(batch["labels"], batch["thought_mask"])}
+
+
+def register_statistics(encoded: Dataset) -> tuple[list[float], float]:
+    """The mean of each dimension, and one scale for all: scaled apart, unused dimensions would become loud noise."""
+    sample = encoded.select(range(0, len(encoded), max(1, len(encoded) // STATISTICS_ROWS)))
+    registers = np.array([register for row in sample["registers"][:] for register in row], dtype=np.float64)
+    if len(registers) == 0:
+        raise ValueError("No row has any registers. To train without thoughts, set `max_thoughts=0`.")
+    return registers.mean(0).tolist(), float(np.sqrt(registers.var(0).mean())) or 1.0
+
+
+def _check_encoded(dataset: Dataset, latent_dim: int) -> None:
+    if missing := [column for column in ("prompt", "answer") if column not in dataset.column_names]:
+        raise ValueError(f"A data set with `registers` also needs the column `{missing[0]}`.")
+    sizes = {len(register) for row in dataset[:100]["registers"] for register in row}
+    if wrong := sizes - {latent_dim}:
+        raise ValueError(f"The data's registers have size {min(wrong)}, but the model's `latent_dim` is {latent_dim}.")
