@@ -9,20 +9,38 @@ from transformers.pipelines import PIPELINE_REGISTRY
 from latent_reasoning.checkpoints import bundled
 from latent_reasoning.modeling.configuration_atf import ATFConfig
 from latent_reasoning.modeling.configuration_crvae import CRVAEConfig
+from latent_reasoning.modeling.cot import CoTConfig, CoTForSequenceSolving
+from latent_reasoning.modeling.d3pm import D3PMConfig, D3PMForSequenceSolving
+from latent_reasoning.modeling.flow_lm import FlowLMConfig, FlowLMForSequenceSolving
+from latent_reasoning.modeling.mdlm import MDLMConfig, MDLMForSequenceSolving
 from latent_reasoning.modeling.modeling_atf import ATFForCausalLM
 from latent_reasoning.modeling.modeling_crvae import CRVAEModel
 from latent_reasoning.modeling.portable import PIPELINE_TASK
+from latent_reasoning.modeling.sedd import SEDDConfig, SEDDForSequenceSolving
 from latent_reasoning.pipelines.latent_reasoning_pipeline import LatentReasoningPipeline
 
-_MODELS = [ATFForCausalLM, CRVAEModel]
+_MODELS = [
+    ATFForCausalLM,
+    CRVAEModel,
+    CoTForSequenceSolving,
+    D3PMForSequenceSolving,
+    FlowLMForSequenceSolving,
+    MDLMForSequenceSolving,
+    SEDDForSequenceSolving,
+]
 # Imported on first use: TRL and `datasets` take seconds to import, and running a model needs neither.
 _LAZY_EXPORTS = {
     "ATFSFTConfig": "trainers.atf_sft_trainer",
     "ATFSFTTrainer": "trainers.atf_sft_trainer",
     "CRVAETrainer": "trainers.crvae_trainer",
     "CRVAETrainingConfig": "trainers.crvae_trainer",
+    "SequenceSolvingConfig": "trainers.solver_trainer",
+    "SequenceSolvingTrainer": "trainers.solver_trainer",
     "build_tokenizer": "tasks.tokenizer",
     "encode_dataset": "trainers.encoding",
+    "generate_mazes": "tasks.mazes",
+    "generate_sudokus": "tasks.sudoku",
+    "load_examples": "tasks.solver_data",
     "load_traces": "tasks.traces",
 }
 __all__ = [
@@ -30,7 +48,17 @@ __all__ = [
     "ATFForCausalLM",
     "CRVAEConfig",
     "CRVAEModel",
+    "CoTConfig",
+    "CoTForSequenceSolving",
+    "D3PMConfig",
+    "D3PMForSequenceSolving",
+    "FlowLMConfig",
+    "FlowLMForSequenceSolving",
     "LatentReasoningPipeline",
+    "MDLMConfig",
+    "MDLMForSequenceSolving",
+    "SEDDConfig",
+    "SEDDForSequenceSolving",
     "bundled",
 ]
 __all__ += _LAZY_EXPORTS

@@ -53,9 +53,9 @@ def build_card(
     }
     sections = [
         f"---\n{metadata.to_yaml()}\n---",
-        f"# {_plain(name)}",
+        f"# {plain_markdown(name)}",
         description.summary,
-        _plain(notes or ""),
+        plain_markdown(notes or ""),
         f"## Use\n\n```python\n{snippet}\n```",
         f"## Training\n\n```json\n{json.dumps(training, indent=2, default=str, ensure_ascii=False)}\n```",
     ]
@@ -75,5 +75,5 @@ def _literal(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
-def _plain(text: str) -> str:
+def plain_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>#|~&$])", r"\\\1", " ".join(text.split()))

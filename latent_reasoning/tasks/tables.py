@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from datasets import Dataset, load_dataset
+from datasets import Dataset, load_dataset, load_dataset_builder
 
 DELIMITERS = ",;\t|"
 CSV_CELL_LIMIT = 2**24
+MAX_CSV_COLUMNS = 1024
 
 
 def load_table(source: str | Path, split: str = "train", name: str | None = None) -> Dataset:
@@ -22,7 +23,7 @@ def load_table(source: str | Path, split: str = "train", name: str | None = None
     path = Path(source)
     suffix = path.suffix.lower()
     if path.is_dir() or not (path.exists() or suffix in (*READERS, ".parquet")):
-        table = load_dataset(str(source), name, split=split)
+        table = _load_repository(str(source), name, split)
     elif not path.exists():
         raise FileNotFoundError(f"There is no file {source}.")
     elif suffix == ".parquet":
@@ -36,6 +37,14 @@ def load_table(source: str | Path, split: str = "train", name: str | None = None
 
 def column_name(header: str) -> str:
     return re.sub(r"\s+", "_", header.strip().lower())
+
+
+def _load_repository(source: str, name: str | None, split: str) -> Dataset:
+    """CSV cells stay text unless the card declares their types: read as a number, an 81-digit Sudoku overflows."""
+    builder = load_dataset_builder(source, name)
+    is_untyped_csv = builder.name == "csv" and builder.info.features is None
+    options = {"converters": dict.fromkeys(range(MAX_CSV_COLUMNS), str)} if is_untyped_csv else {}
+    return load_dataset(source, name, split=split, **options)
 
 
 def _read_text_table(path: Path) -> Dataset:

@@ -1,0 +1,15 @@
+# The FLM paper's Table 1 in small: every method at the same size, data and number of updates, for a CPU.
+recipe: maze5.yaml
+output_dir: runs/compare_maze5
+runs:
+  FLM: {method: flm}
+  MDLM: {method: mdlm}
+  SEDD: {method: sedd}
+  D3PM: {method: d3pm}
+  CoT:  # it cannot use the grid backbone; this shape has as many parameters
+    method: cot
+    model: {backbone: sequence, hidden_size: 64, num_hidden_layers: 3}
+evaluation:
+  data: [maze5]
+  num_steps: [1, 2, 4, 8, 16, 32, 64]
+  num_timed: 0

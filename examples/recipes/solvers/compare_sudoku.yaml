@@ -1,0 +1,16 @@
+# The FLM paper's Table 2 in small: every method on easy Sudokus, and on harder ones that it was not trained on.
+recipe: sudoku50.yaml
+output_dir: runs/compare_sudoku
+runs:
+  FLM: {method: flm}
+  MDLM: {method: mdlm}
+  SEDD: {method: sedd}
+  D3PM: {method: d3pm}
+  CoT:  # it cannot use the grid backbone; this shape has as many parameters
+    method: cot
+    model: {backbone: sequence, hidden_size: 44, num_hidden_layers: 2, max_position_embeddings: 288}
+evaluation:
+  data: [sudoku50, sudoku42]
+  limit: 200
+  num_steps: [1, 2, 16]
+  num_timed: 0

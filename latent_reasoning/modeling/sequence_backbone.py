@@ -1,0 +1,59 @@
+"""The paper's backbone (D.2.1): a GPT-2 Transformer over `[input][SEP][output][EOS]`."""
+
+import torch
+from torch import Tensor, nn
+from transformers import Cache, PreTrainedConfig
+from transformers.masking_utils import create_bidirectional_mask, create_causal_mask
+
+from .solver_layers import TimeEmbedding, TransformerBlock
+
+
+class Transformer(nn.Module):
+    """Untied input and output maps, learned positions, the blocks and a final LayerNorm."""
+
+    def __init__(self, config: PreTrainedConfig, is_causal: bool) -> None:
+        super().__init__()
+        self.config = config
+        self.is_causal = is_causal
+        self.tokens = nn.Embedding(config.vocab_size, config.hidden_size)
+        self.positions = nn.Embedding(config.max_position_embeddings, config.hidden_size)
+        self.dropout = nn.Dropout(config.dropout)
+        self.blocks = nn.ModuleList(TransformerBlock(config, i, is_causal) for i in range(config.num_hidden_layers))
+        self.norm = nn.LayerNorm(config.hidden_size)
+        self.head = nn.Linear(config.hidden_size, config.vocab_size, bias=False)
+
+    def logits(self, inputs: Tensor, attention_mask: Tensor, keep: int, cache: Cache | None = None) -> Tensor:
+        """The logits at the last `keep` of the embedded `inputs`. The mask also covers what is in the cache."""
+        # Padding takes no position, so that a row reads the same whatever it is batched with.
+        position_ids = (attention_mask.cumsum(dim=1) - 1).clamp(min=0)[:, -inputs.shape[1] :]
+        hidden = self.dropout(inputs + self.positions(position_ids))
+        create_mask = create_causal_mask if self.is_causal else create_bidirectional_mask
+        mask = create_mask(config=self.config, inputs_embeds=hidden, attention_mask=attention_mask, cache=cache)
+        for block in self.blocks:
+            hidden = block(hidden, mask, cache)
+        return self.head(self.norm(hidden[:, -keep:]))
+
+
+class CausalBackbone(Transformer):
+    """The backbone of the autoregressive baseline, which has no time to embed."""
+
+    def __init__(self, config: PreTrainedConfig) -> None:
+        super().__init__(config, is_causal=True)
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor, keep: int, cache: Cache | None = None) -> Tensor:
+        return self.logits(self.tokens(input_ids), attention_mask, keep, cache)
+
+
+class SequenceBackbone(Transformer):
+    """The bidirectional denoiser of Table 5."""
+
+    def __init__(self, config: PreTrainedConfig) -> None:
+        super().__init__(config, is_causal=False)
+        self.time = TimeEmbedding(config.hidden_size)
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor) -> Tensor:
+        """Prompts [batch, length], a state [batch, answer, vocabulary] and times [batch] -> logits like the state."""
+        answer = state.to(self.tokens.weight.dtype) @ self.tokens.weight
+        inputs = torch.cat([self.tokens(input_ids), answer], dim=1) + self.time(t)
+        attention_mask = nn.functional.pad(attention_mask, (0, state.shape[1]), value=1)
+        return self.logits(inputs, attention_mask, keep=state.shape[1])

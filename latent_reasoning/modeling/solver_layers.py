@@ -1,0 +1,71 @@
+"""The layers that both solver backbones are made of: the GPT-2 block and the time embedding (FLM paper, D.2.1)."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import Cache, PreTrainedConfig
+from transformers.modeling_layers import GradientCheckpointingLayer
+from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
+from transformers.models.gpt2.modeling_gpt2 import eager_attention_forward
+
+TIME_FEATURES = 512
+
+
+class TimeEmbedding(nn.Module):
+    """A 512-dimensional sinusoid of t in [0, 1], followed by a three-layer MLP."""
+
+    def __init__(self, hidden_size: int) -> None:
+        super().__init__()
+        self.mlp = nn.Sequential(
+            nn.Linear(TIME_FEATURES, hidden_size),
+            nn.SiLU(),
+            nn.Linear(hidden_size, hidden_size),
+            nn.SiLU(),
+            nn.Linear(hidden_size, hidden_size),
+        )
+
+    def forward(self, t: Tensor) -> Tensor:
+        """[batch] -> [batch, 1, hidden], to be added to every position."""
+        half = TIME_FEATURES // 2
+        frequencies = torch.exp(-math.log(10_000) * torch.arange(half, device=t.device) / half)
+        angles = t.float()[:, None, None] * frequencies
+        return self.mlp(torch.cat([angles.cos(), angles.sin()], dim=-1).to(next(self.parameters()).dtype))
+
+
+class SelfAttention(nn.Module):
+    def __init__(self, config: PreTrainedConfig, layer_idx: int, is_causal: bool) -> None:
+        super().__init__()
+        self.config = config
+        self.layer_idx = layer_idx
+        self.is_causal = is_causal  # The attention functions read this, and assume True where it is missing.
+        self.qkv = nn.Linear(config.hidden_size, 3 * config.hidden_size)
+        self.output = nn.Linear(config.hidden_size, config.hidden_size)
+
+    def forward(self, hidden: Tensor, mask: Tensor | None, cache: Cache | None) -> Tensor:
+        heads = self.qkv(hidden).unflatten(-1, (3, self.config.num_attention_heads, -1))
+        query, key, value = heads.permute(2, 0, 3, 1, 4)  # each [batch, heads, length, head size]
+        if cache is not None:
+            key, value = cache.update(key, value, self.layer_idx)
+        attend = ALL_ATTENTION_FUNCTIONS.get_interface(self.config._attn_implementation, eager_attention_forward)
+        dropout = self.config.dropout if self.training else 0.0
+        attended, _ = attend(self, query, key, value, mask, dropout=dropout, scaling=query.shape[-1] ** -0.5)
+        return self.output(attended.flatten(2))
+
+
+class TransformerBlock(GradientCheckpointingLayer):
+    """Pre-norm attention and a GELU feed-forward layer of four times the width: 12d² + 13d parameters."""
+
+    def __init__(self, config: PreTrainedConfig, layer_idx: int, is_causal: bool = False) -> None:
+        super().__init__()
+        width = config.hidden_size
+        self.attention_norm = nn.LayerNorm(width)
+        self.attention = SelfAttention(config, layer_idx, is_causal)
+        self.mlp_norm = nn.LayerNorm(width)
+        self.mlp = nn.Sequential(nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width))
+        self.dropout = nn.Dropout(config.dropout)
+
+    def forward(self, hidden: Tensor, mask: Any = None, cache: Cache | None = None) -> Tensor:
+        hidden = hidden + self.dropout(self.attention(self.attention_norm(hidden), mask, cache))
+        return hidden + self.dropout(self.mlp(self.mlp_norm(hidden)))

@@ -1,0 +1,137 @@
+"""Where a solver's examples come from: a generator's name, a file, a folder or a Hub id."""
+
+import functools
+import logging
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from datasets import Dataset
+from tqdm.auto import tqdm
+
+from latent_reasoning.modeling.options import require_choice, require_int
+from latent_reasoning.modeling.puzzle_rules import RULES
+from latent_reasoning.tasks.input_files import read_input_file
+from latent_reasoning.tasks.mazes import generate_mazes, maze_trace, solve_maze
+from latent_reasoning.tasks.sudoku import generate_sudokus, solve_sudoku, sudoku_trace
+from latent_reasoning.tasks.tables import READERS, load_table
+
+logger = logging.getLogger(__name__)
+
+
+class Reference(NamedTuple):
+    solve: Callable[[str], str | None]  # for data that comes without solutions
+    trace: Callable[[str, str], str]  # (puzzle, solution) -> what the CoT baseline writes first
+
+
+REFERENCES = {"maze": Reference(solve_maze, maze_trace), "sudoku": Reference(solve_sudoku, sudoku_trace)}
+INPUT_COLUMNS = ("input", "question", "puzzle", "quizzes")
+OUTPUT_COLUMNS = ("output", "answer", "solution", "solutions")
+GENERATED_SIZES = {"train": 10_000, "validation": 1000, "test": 1000}
+# The paper's split of Sudoku-Extreme (D.1.2), all of it taken from the source's training rows.
+PAPER_SPLIT = {
+    "train": range(1_000_000),
+    "validation": range(1_000_000, 1_001_000),
+    "test": range(1_001_000, 1_002_000),
+}
+
+_paper_mazes = functools.cache(generate_mazes)
+
+
+def load_examples(
+    source: str | Path,
+    task: str | None = None,
+    split: str = "train",
+    limit: int | None = None,
+    paper_split: bool = False,
+) -> Dataset:
+    """The first `limit` examples of a split, as `input` and `output` strings. Puzzles come back as flat boards.
+
+    `maze10` stands for generated mazes of 10×10 cells, and `sudoku30` for generated Sudokus with 30 clues.
+    A file is one split, whichever is asked for.
+    """
+    require_choice("task", task, [*RULES, None])
+    if limit is not None:
+        require_int("limit", limit, 1)
+    if generator := parse_generator(source):
+        if task not in (None, generator[0]):
+            raise ValueError(f"{source} is data for the task `{generator[0]}`, not `{task}`.")
+        return _generate(*generator, split, limit)
+    table = _read(source, task, "train" if paper_split else split)
+    if paper_split:
+        require_choice("split", split, PAPER_SPLIT)
+        if len(table) < PAPER_SPLIT["test"].stop:
+            raise ValueError(f"`paper_split` needs {PAPER_SPLIT['test'].stop:,} rows; {source} has {len(table):,}.")
+        table = table.select(PAPER_SPLIT[split])
+    return to_examples(table.take(min(limit or len(table), len(table))), task, str(source))
+
+
+def parse_generator(source: str | Path) -> tuple[str, int] | None:
+    """The task and the number in a generator's name, or None for any other source."""
+    name = re.fullmatch(r"(maze|sudoku)(\d+)", str(source), re.IGNORECASE)
+    return (name[1].lower(), int(name[2])) if name else None
+
+
+def to_examples(table: Dataset, task: str | None, origin: str) -> Dataset:
+    """Checks a table under any of the known column names. Missing solutions to puzzles are found by search."""
+    input_column, output_column = (
+        next((name for name in names if name in table.column_names), None) for names in (INPUT_COLUMNS, OUTPUT_COLUMNS)
+    )
+    if input_column is None or (output_column is None and task is None):
+        raise ValueError(f"{origin} needs the columns `input` and `output`; it has {table.column_names}.")
+    examples: dict[str, list[str]] = {"input": [], "output": []}
+    for number, row in enumerate(tqdm(table, desc="Reading examples", delay=3, disable=None), start=1):
+        try:
+            text, answer = _example(row[input_column], row.get(output_column), task)
+        except ValueError as error:
+            raise ValueError(f"{origin}, {row.get('_place', f'row {number}')}: {error}") from None
+        if answer is not None:
+            examples["input"].append(text)
+            examples["output"].append(answer)
+    if not examples["input"]:
+        raise ValueError(f"{origin} holds no example with an answer, or with exactly one solution.")
+    if skipped := len(table) - len(examples["input"]):
+        logger.warning("%s: left out %d of %d puzzles, which have no solution or several.", origin, skipped, len(table))
+    return Dataset.from_dict(examples)
+
+
+def _generate(task: str, number: int, split: str, limit: int | None) -> Dataset:
+    require_choice("split", split, GENERATED_SIZES)
+    if task == "sudoku":  # there are 6.7e21 grids, so separate seeds give disjoint splits
+        return generate_sudokus(limit or GENERATED_SIZES[split], number, seed=split)
+    return _paper_mazes(number)[split].take(min(limit or GENERATED_SIZES[split], GENERATED_SIZES[split]))
+
+
+def _read(source: str | Path, task: str | None, split: str) -> Dataset:
+    path = Path(source)
+    is_text = path.suffix.lower() == ".txt" or (path.is_file() and path.suffix.lower() not in (*READERS, ".parquet"))
+    if task is not None and is_text:
+        puzzles = read_input_file(path, task)
+        return Dataset.from_dict({"input": list(puzzles.values()), "_place": list(puzzles)})
+    return load_table(source, split)
+
+
+def _example(text: Any, answer: Any, task: str | None) -> tuple[str, str | None]:
+    text = _require_text(text, "input")
+    if not text.strip():
+        raise ValueError("The input is empty.")
+    if task is None:
+        return text, _require_text(answer, "output")
+    puzzle = RULES[task].parse(text)
+    if answer in (None, ""):
+        return puzzle, REFERENCES[task].solve(puzzle)
+    solution = re.sub(r"\D", "", _require_text(answer, "output"))
+    if not RULES[task].is_solved(puzzle, solution):
+        raise ValueError(f"The output is not a solution of the {task}, written in digits.")
+    return puzzle, solution
+
+
+def _require_text(cell: Any, role: str) -> str:
+    if cell is None:
+        raise ValueError(f"The {role} is missing.")
+    if not isinstance(cell, str):
+        raise ValueError(
+            f"The {role} is the {type(cell).__name__} {cell!r:.40}. Store it as text, which keeps every digit."
+        )
+    return cell

@@ -1,0 +1,138 @@
+"""Trains any of the sequence solvers."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from datasets import Dataset
+from safetensors.torch import load_model, save_model
+from torch import Tensor
+from transformers import PreTrainedTokenizerBase
+
+from latent_reasoning.hub_cards.card import ModelDescription
+from latent_reasoning.hub_cards.solver_card import describe_solver
+from latent_reasoning.modeling.options import require_number
+from latent_reasoning.modeling.solver_tokenizer import EOS_ID, list_tokens
+from latent_reasoning.trainers.base import BaseConfig, BaseTrainer, load_model_and_tokenizer
+from latent_reasoning.trainers.ema import WeightAverage
+from latent_reasoning.trainers.solver_batches import SolverCollator, prepare_examples
+
+TRAINED_WEIGHTS_NAME = "trained_weights.safetensors"
+
+
+@dataclass
+class SequenceSolvingConfig(BaseConfig):
+    """The defaults are the FLM paper's for mazes (Table 6), apart from the batch size and the number of epochs."""
+
+    # The average is kept of whole weights, and the largest solver, at 309M parameters, needs no sharding.
+    REFUSED = (*BaseConfig.REFUSED, "deepspeed", "fsdp", "max_length")
+
+    learning_rate: float = field(default=4e-4, metadata={"help": "The peak learning rate."})
+    lr_scheduler_type: str = field(
+        default="cosine_with_min_lr", metadata={"help": "By default a cosine decay to a hundredth of the peak."}
+    )
+    warmup_steps: float = field(default=125, metadata={"help": "Steps of linear warm-up."})
+    adam_beta2: float = field(default=0.95, metadata={"help": "AdamW's β₂."})
+    weight_decay: float = field(default=0.01, metadata={"help": "AdamW's weight decay."})
+    ema_decay: float = field(
+        default=0.9999, metadata={"help": "Decay of the weight average that is evaluated and saved; 0 turns it off."}
+    )
+
+    def __post_init__(self) -> None:
+        require_number("ema_decay", self.ema_decay, 0, 1)
+        super().__post_init__()
+        if self.lr_scheduler_type == "cosine_with_min_lr" and not self.lr_scheduler_kwargs:  # type: ignore[has-type]
+            self.lr_scheduler_kwargs = {"min_lr_rate": 0.01}
+
+
+class SequenceSolvingTrainer(BaseTrainer):
+    """Trains a solver, or the one at a path, on a data set with the columns `input` and `output`.
+
+    Evaluation and every save use the averaged weights, and the model holds them once `train` returns. Evaluation
+    reports `exact_match` with the model's default sampling options.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        args: SequenceSolvingConfig | None = None,
+        train_dataset: Dataset | None = None,
+        eval_dataset: Dataset | dict[str, Dataset] | None = None,
+        processing_class: PreTrainedTokenizerBase | None = None,
+        **kwargs: Any,
+    ) -> None:
+        args = args or SequenceSolvingConfig()
+        if not isinstance(args, SequenceSolvingConfig):
+            raise ValueError(f"`args` must be a SequenceSolvingConfig, got {type(args).__name__}.")
+        for name in ("peft_config", "data_collator"):
+            if kwargs.pop(name, None) is not None:
+                raise ValueError(f"`{name}` is not supported by SequenceSolvingTrainer.")
+        model, tokenizer = load_model_and_tokenizer(model, args, processing_class)
+        if not hasattr(model, "samplers"):
+            raise ValueError(f"{type(model).__name__} is not a sequence solver.")
+        if sorted(vocabulary := tokenizer.get_vocab(), key=vocabulary.get) != list_tokens(model.config.characters):
+            raise ValueError("The tokenizer differs from the model's `characters`. Leave `processing_class` out.")
+        model.sampling_options()  # a bad default is better found now than at the first evaluation
+        self.solver = model
+        self.average = WeightAverage(model, args.ema_decay)
+        self._matches: list[Tensor] = []
+        data = {"train_dataset": train_dataset, "eval_dataset": eval_dataset}
+        super().__init__(model, args, tokenizer, data_collator=SolverCollator(model.config), **data, **kwargs)
+        if self.is_fsdp_enabled or self.is_deepspeed_enabled:
+            raise ValueError("SequenceSolvingTrainer does not support FSDP or DeepSpeed: use DDP.")
+        self.callback_handler.callbacks.insert(0, self.average)  # so that other callbacks see the finished model
+
+    def _prepare_dataset(
+        self, dataset: Any, processing_class: Any, args: Any, packing: Any, formatting_func: Any, dataset_name: str
+    ) -> Dataset:
+        return prepare_examples(dataset, self.solver, f"The {dataset_name} data")
+
+    def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> Any:
+        self._matches = []
+        with self.average.applied():
+            output = super().evaluation_loop(*args, metric_key_prefix=metric_key_prefix, **kwargs)
+        output.metrics[f"{metric_key_prefix}_exact_match"] = torch.cat(self._matches).double().mean().item()
+        return output
+
+    def prediction_step(self, model: Any, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        inputs = self._prepare_inputs(inputs)
+        answers = self.solver.generate(inputs["input_ids"], inputs["attention_mask"], seed=self.args.seed)
+        after_end = (inputs["answers"] == EOS_ID).cumsum(dim=1) > 1
+        self._matches.append(self.gather_function(((answers == inputs["answers"]) | after_end).all(dim=1)))
+        return super().prediction_step(model, inputs, *args, **kwargs)
+
+    def compute_loss(self, model: Any, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        inputs = {name: value for name, value in inputs.items() if name != "answers"}
+        return super().compute_loss(model, inputs, *args, **kwargs)
+
+    def _save(self, output_dir: str | None = None, state_dict: dict | None = None) -> None:
+        with self.average.applied():
+            super()._save(output_dir)
+
+    def _save_optimizer_and_scheduler(self, output_dir: str) -> None:
+        """A checkpoint's model is the average, so resuming also needs the weights that the optimiser works on."""
+        super()._save_optimizer_and_scheduler(output_dir)
+        if self.args.should_save:
+            save_model(self.solver, str(Path(output_dir, TRAINED_WEIGHTS_NAME)))
+
+    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
+        super()._load_from_checkpoint(resume_from_checkpoint, model)
+        self.average.start_from_model()
+        load_model(self.solver, Path(resume_from_checkpoint, TRAINED_WEIGHTS_NAME))
+
+    def _load_best_model(self) -> None:
+        super()._load_best_model()
+        self.average.start_from_model()
+
+    def describe_model(self) -> ModelDescription:
+        rows = self.eval_dataset if isinstance(self.eval_dataset, Dataset) else self.train_dataset
+        scores = [
+            entry["eval_exact_match"]
+            for entry in self.state.log_history
+            if "eval_exact_match" in entry and entry["step"] == self.state.global_step
+        ]
+        settings = {"ema_decay": self.args.ema_decay}
+        if scores and not self.args.load_best_model_at_end:
+            settings["validation_exact_match"] = scores[-1]
+        return describe_solver(self.solver, rows[:3]["input"], settings)
