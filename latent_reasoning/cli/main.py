@@ -10,6 +10,8 @@ COMMANDS = {
     "demo": ("demo", "run the bundled models on their examples, offline"),
     "train": ("train", "train by a recipe, or continue where it stopped"),
     "run": ("run", "answer a question or solve a puzzle"),
+    "eval": ("evaluate", "measure a solver over steps and samplers"),
+    "compare": ("compare", "train several solvers by one recipe and evaluate them side by side"),
 }
 
 

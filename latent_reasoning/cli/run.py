@@ -8,8 +8,10 @@ from typing import Any
 
 from rich.console import Console
 
+from latent_reasoning.cli.boards import draw_board
 from latent_reasoning.cli.loading import load_pipeline
 from latent_reasoning.pipelines.latent_reasoning_pipeline import LatentReasoningPipeline
+from latent_reasoning.tasks.input_files import read_input_file
 from latent_reasoning.trainers.recipe_files import parse_flags
 
 TABLE_SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".parquet")
@@ -29,11 +31,11 @@ def run(args: argparse.Namespace, extra: list[str]) -> int:
     if (args.input is None) == (args.file is None):
         raise ValueError("Give either an INPUT, straight after MODEL, or --file.")
     options = parse_flags(extra)
-    inputs = _read_inputs(Path(args.file)) if args.file else {}
     pipe = load_pipeline(args.model, args.trust_remote_code)
     if args.file is None:
         show(pipe, pipe(sys.stdin.read() if args.input == "-" else args.input, **options), args.json)
         return 0
+    inputs = _read_inputs(Path(args.file), getattr(pipe.model.config, "task", None))
     good = {place: item for place, item in inputs.items() if _is_readable(pipe, item, f"{args.file}, {place}")}
     results = pipe(iter(good.values()), batch_size=args.batch_size, **options)
     for place in inputs:
@@ -49,6 +51,8 @@ def show(pipe: LatentReasoningPipeline, result: dict[str, Any], as_json: bool = 
         print(json.dumps(result), flush=True)
         return
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    if console.is_terminal and (board := draw_board(getattr(pipe.model.config, "task", None), result["answer"] or "")):
+        console.print(board)
     if result.get("text", result["answer"]) != result["answer"]:
         console.print(printable(result["text"]))
     details = [f"{name}: {value}" for name, value in result.items() if name not in ("answer", "text", "samples")]
@@ -60,17 +64,13 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)
 
 
-def _read_inputs(path: Path) -> dict[str, Any]:
+def _read_inputs(path: Path, task: str | None) -> dict[str, Any]:
     """Each input under its place in the file."""
     if path.suffix.lower() in TABLE_SUFFIXES:
         from latent_reasoning.tasks.tables import load_table  # `datasets` is slow to import
 
         return {f"row {number}": row for number, row in enumerate(load_table(path), start=1)}
-    lines = path.read_text(encoding="utf-8-sig").split("\n")
-    inputs = {f"line {number}": line for number, line in enumerate(lines, start=1) if line.strip()}
-    if not inputs:
-        raise ValueError(f"{path} is empty.")
-    return inputs
+    return read_input_file(path, task)
 
 
 def _is_readable(pipe: LatentReasoningPipeline, item: Any, place: str) -> bool:

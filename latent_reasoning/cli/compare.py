@@ -1,0 +1,21 @@
+"""`latent-reasoning compare`."""
+
+import argparse
+from pathlib import Path
+
+from rich.console import Console
+
+from latent_reasoning.evaluation.solver_comparison import run_comparison
+from latent_reasoning.evaluation.solver_report import terminal_tables
+from latent_reasoning.trainers.recipe_files import read_recipe
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("comparison", help="a YAML file; `--name value` after it overrides any of its options")
+
+
+def run(args: argparse.Namespace, extra: list[str]) -> None:
+    options = read_recipe(args.comparison, extra)
+    if scores := run_comparison(options, Path(args.comparison).parent):
+        Console().print(*terminal_tables(scores))
+        print(f"The models and the report are in {options['output_dir']}")

@@ -1,0 +1,109 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from latent_reasoning.evaluation import solver_comparison
+from latent_reasoning.evaluation.intervals import wilson_interval
+from latent_reasoning.evaluation.solver_comparison import plan_runs, run_comparison
+from latent_reasoning.evaluation.solver_report import markdown_tables, plot_accuracy
+from latent_reasoning.evaluation.solver_sweep import Sweep, evaluate_solver
+from latent_reasoning.trainers.recipe_files import read_recipe
+from latent_reasoning.trainers.solver_recipe import parse_solver_recipe
+from tests.tiny_solvers import MAZE, MDLM, SOLVED_MAZE, always_answering, tiny_solver
+
+RECIPES = Path(__file__).parents[2] / "examples" / "recipes"
+COMPARISONS = sorted([*RECIPES.glob("solvers/compare_*.yaml"), *RECIPES.glob("flm_paper/table*.yaml")])
+
+
+@pytest.mark.parametrize(("successes", "trials", "expected"), [(81, 263, (0.2553, 0.3662)), (0, 20, (0, 0.1611))])
+def test_wilson_interval_matches_newcombes_examples(successes, trials, expected):
+    assert wilson_interval(successes, trials) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.fixture
+def scores(tmp_path):
+    """The model always gives the first maze's solution. The second differs from that in its two endpoints."""
+    (tmp_path / "mazes.txt").write_text(f"{MAZE}\n{MAZE.translate(str.maketrans('23', '32'))}\n")
+    model = always_answering(tiny_solver(MDLM, task="maze"), SOLVED_MAZE)
+    sweep = Sweep([str(tmp_path / "mazes.txt")], num_steps=[4, 1], samplers=["entropy", "confidence"], num_timed=1)
+    return evaluate_solver(model, sweep, name="a|$b$")
+
+
+def test_the_metrics_of_a_known_model(scores):
+    assert [(s.sampler, s.num_steps, s.num_evaluations) for s in scores if s.decoding == "sampled"] == [
+        ("entropy", 1, 2),
+        ("entropy", 4, 5),
+        ("confidence", 1, 2),
+        ("confidence", 4, 8),
+    ]
+    assert {(s.sequence_accuracy, s.cell_accuracy, s.validity) for s in scores} == {(0.5, 96 / 98, 0.5)}
+    assert all(0 < s.latency_seconds < 5 for s in scores)
+
+
+def test_the_report_shows_the_scores_and_keeps_names_as_text(scores):
+    assert r"| a\|\$b\$ | 1 | entropy | greedy | 50.0 (9.5–90.5) | 50.0 (9.5–90.5) |" in markdown_tables(scores)
+    greedy, sampled = plot_accuracy(scores).axes
+    assert (greedy.get_title(), sampled.get_title()) == ("mazes.txt, greedy", "mazes.txt, sampled")
+    assert [line.get_xydata().tolist() for line in greedy.lines] == [[[2, 50], [5, 50]], [[2, 50], [8, 50]]]
+
+
+def comparison(folder):
+    (folder / "train.csv").write_text("input,output\n12,21\n34,43\n13,31\n")
+    (folder / "test.csv").write_text("input,output\n14,41\n")
+    size = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    (folder / "base.yaml").write_text(json.dumps({"data": str(folder / "train.csv"), "max_steps": 1, "model": size}))
+    return {
+        "recipe": "base.yaml",
+        "output_dir": str(folder / "out"),
+        "runs": {"deep": {"method": "d3pm", "model": {"num_hidden_layers": 2}}, "CoT": {"method": "cot"}},
+        "evaluation": {"data": str(folder / "test.csv"), "num_steps": [1, 2], "decodings": "greedy"},
+    }
+
+
+def test_a_comparison_trains_each_run_once_and_reports_them_together(tmp_path, monkeypatch):
+    options, out = comparison(tmp_path), tmp_path / "out"
+    run_comparison(options, tmp_path)
+    first = json.loads((out / "results.json").read_text())
+    assert [(s["model"], s["num_steps"]) for s in first["scores"]] == [("deep", 1), ("deep", 2), ("CoT", None)]
+    config = json.loads((out / "deep" / "config.json").read_text())
+    assert (config["hidden_size"], config["num_hidden_layers"]) == (8, 2)
+    assert (out / "accuracy.png").read_bytes().startswith(b"\x89PNG")
+
+    saved_at = (out / "deep" / "model.safetensors").stat().st_mtime_ns
+    with monkeypatch.context() as patch:
+        patch.delattr(solver_comparison, "evaluate_solver")
+        run_comparison(options, tmp_path)
+    assert json.loads((out / "results.json").read_text()) == first
+    (tmp_path / "test.csv").write_text("input,output\n14,41\n23,32\n")
+    assert run_comparison(options, tmp_path)[0].num_examples == 2
+    assert (out / "deep" / "model.safetensors").stat().st_mtime_ns == saved_at
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"runs": None}, "needs an `output_dir` and `runs`"),
+        ({"runs": {"a/b": {"method": "flm"}}}, "a name that can be a folder's"),
+        ({"runs": {"a": {"method": "flm"}, "b": {"method": "flm", "max_step": 3}}}, "Did you mean `max_steps`"),
+        ({"evaluation": {}}, "has no test split"),
+        ({"evaluation": {"data": "missing.csv"}}, "There is no file missing.csv"),
+        ({"evaluation": {"data": "maze5", "samplers": "euler"}}, "none of d3pm's"),
+        ({"evaluation": {"steps": 4}}, "Did you mean `num_steps`"),
+    ],
+)
+def test_a_mistake_in_a_comparison_is_found_before_training(change, message, tmp_path):
+    with pytest.raises((ValueError, OSError), match=message):
+        run_comparison({**comparison(tmp_path), **change}, tmp_path)
+    assert not list(tmp_path.rglob("*.safetensors"))
+
+
+@pytest.mark.parametrize("path", COMPARISONS, ids=lambda path: path.stem)
+def test_the_shipped_comparisons_and_their_recipes_are_well_formed(path):
+    for run, sweep in plan_runs(read_recipe(path), path.parent).values():
+        _, _, args = parse_solver_recipe(run)
+        assert sweep.data
+        if path.parent.name == "flm_paper":
+            batch_size = args.per_device_train_batch_size * args.gradient_accumulation_steps
+            table_6 = (256, 4e-4, 125) if "maze" in run["data"] else (1024, 1e-4, 500)
+            assert (batch_size, args.learning_rate, args.warmup_steps) == table_6
