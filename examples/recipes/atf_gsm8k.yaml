@@ -19,17 +19,19 @@ crvae:
   initial_registers_per_chunk: 4
   registers_per_chunk: 1
   curriculum_fraction: 0.2
-  token_dropout: 0.2
+  token_dropout: 0.1
   num_train_epochs: 1
   per_device_train_batch_size: 16
   per_device_eval_batch_size: 16
   train_sampling_strategy: group_by_length
-  learning_rate: 1e-3
+  learning_rate: 7e-4
   warmup_steps: 20
   logging_steps: 20
   save_steps: 100
   save_total_limit: 1
 
+# LoRA skips the gradients of the frozen weights, which shortens the pass. `--lora null` trains the whole model.
+lora: {r: 32, lora_alpha: 64, target_modules: [q_proj, v_proj, o_proj]}
 thought_loss_weight: 2
 thought_noise: 0.3
 max_thoughts: 16
@@ -39,7 +41,7 @@ num_train_epochs: 1
 per_device_train_batch_size: 16
 per_device_eval_batch_size: 16
 train_sampling_strategy: group_by_length
-learning_rate: 3e-4
+learning_rate: 1e-3
 warmup_steps: 20
 logging_steps: 10
 save_steps: 50

@@ -5,6 +5,9 @@ import importlib
 import sys
 from typing import NoReturn
 
+from huggingface_hub.errors import StrictDataclassError
+from jinja2 import TemplateError
+
 # command: (module, help). A module is imported only when its command runs, since the trainers are slow to import.
 COMMANDS = {
     "demo": ("demo", "run the bundled models on their examples, offline"),
@@ -32,7 +35,7 @@ def main(argv: list[str] | None = None) -> int:
     try:
         args, extra = parser.parse_known_args(argv)
         return command.run(args, extra) or 0
-    except (ValueError, OSError, FloatingPointError) as error:
+    except (ValueError, OSError, FloatingPointError, ImportError, StrictDataclassError, TemplateError) as error:
         print(f"latent-reasoning: {' '.join(str(error).split())}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace, extra: list[str]) -> int:
         show(pipe, pipe(sys.stdin.read() if args.input == "-" else args.input, **options), args.json)
         return 0
     inputs = _read_inputs(Path(args.file), getattr(pipe.model.config, "task", None))
-    good = {place: item for place, item in inputs.items() if _is_readable(pipe, item, f"{args.file}, {place}")}
+    good = {place: item for place, item in inputs.items() if _is_readable(pipe, item, options, f"{args.file}, {place}")}
     results = pipe(iter(good.values()), batch_size=args.batch_size, **options)
     for place in inputs:
         if place in good:
@@ -73,9 +73,9 @@ def _read_inputs(path: Path, task: str | None) -> dict[str, Any]:
     return read_input_file(path, task)
 
 
-def _is_readable(pipe: LatentReasoningPipeline, item: Any, place: str) -> bool:
+def _is_readable(pipe: LatentReasoningPipeline, item: Any, options: dict[str, Any], place: str) -> bool:
     try:
-        pipe.preprocess(item)
+        pipe.preprocess(item, **options)
     except ValueError as error:
         print(f"latent-reasoning: {place}: {error}", file=sys.stderr)
         return False

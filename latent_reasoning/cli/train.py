@@ -4,7 +4,7 @@ import argparse
 
 from latent_reasoning.trainers.atf_recipe import run_atf_recipe
 from latent_reasoning.trainers.recipe_files import read_recipe
-from latent_reasoning.trainers.recipes import claim_output_dir
+from latent_reasoning.trainers.recipes import claim_output_dir, is_finished, push_finished_run
 from latent_reasoning.trainers.solver_recipe import run_solver_recipe
 
 
@@ -17,5 +17,7 @@ def run(args: argparse.Namespace, extra: list[str]) -> None:
     if "method" not in options:
         raise ValueError(f"{args.recipe} needs a `method`, such as `method: atf`.")
     claim_output_dir(options)
+    if options.get("push_to_hub") is True and is_finished(str(options["output_dir"])):
+        push_finished_run(options)
     (run_atf_recipe if options["method"] == "atf" else run_solver_recipe)(options)
     print(f"The model is in {options['output_dir']}")

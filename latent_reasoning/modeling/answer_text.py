@@ -12,6 +12,10 @@ def extract_answer(text: str) -> str:
         return normalize_answer(boxed)
     announced = ANNOUNCEMENT.findall(text)
     result = announced[-1] if announced else text.strip()
+    if announced and (formula := re.match(r"\$([^$]*[\\^][^$]*)\$", result)):
+        return normalize_answer(formula[1])
+    if re.fullmatch(r"[\d\s.,$()*/+×÷-]+=[^=]+", result):
+        result = result.partition("=")[2].strip()
     is_prose = "\n" in result or re.search(r"(?<![\\\w])[^\W\d]{2,}\s|\s[^\W\d]{2,}", result)
     numbers = re.findall(NUMBER, result) if is_prose else []
     return normalize_answer(numbers[0 if announced else -1] if numbers else result)

@@ -1,6 +1,7 @@
 """Writes the answer after the thoughts, by the backbone's own `generate`."""
 
 import copy
+import math
 from typing import Any
 
 import torch
@@ -8,13 +9,14 @@ from torch import Tensor
 from transformers import GenerationConfig, LogitsProcessor, LogitsProcessorList
 
 from .configuration_atf import THINKING_OPTIONS
-from .options import require_int, require_known
+from .options import require_int, require_known, require_number
 from .row_noise import RowNoise
 from .thinking import Context
 
 MAX_RETURN_SEQUENCES = 4096
 DEFAULT_MAX_NEW_TOKENS = 256
 HOOKS = ("logits_processor", "prefix_allowed_tokens_fn", "stopping_criteria", "streamer", "tokenizer")
+TEXT_OPTIONS = [name for name in vars(GenerationConfig()) if not name.startswith(("_", "transformers_"))]
 # These options assume that each position is a token, or own the cache. Each is refused unless it has this value.
 NEUTRAL_VALUES = {
     "assistant_early_exit": None,
@@ -24,8 +26,8 @@ NEUTRAL_VALUES = {
     "constraints": None,
     "dola_layers": None,
     "force_words_ids": None,
-    "guidance_scale": 1,
-    "num_beam_groups": 1,
+    "guidance_scale": None,
+    "num_beam_groups": None,
     "num_beams": 1,
     "output_attentions": False,
     "output_hidden_states": False,
@@ -43,29 +45,39 @@ class AnswerWriter:
     """The text options of one `generate` call, checked before any thinking starts."""
 
     def __init__(self, defaults: GenerationConfig, prompt_width: int, options: dict[str, Any]) -> None:
-        options = {name: value for name, value in options.items() if value is not None}
-        if "generation_config" in options:
-            options = {**_set_fields(options.pop("generation_config")), **options}
-        require_known(options, [*HOOKS, *THINKING_OPTIONS, "seed", *vars(GenerationConfig())])
+        options = dict(options)
+        if (given_config := options.pop("generation_config", None)) is not None:
+            options = {**_set_fields(given_config), **options}
+        require_known(options, [*HOOKS, *THINKING_OPTIONS, "seed", *TEXT_OPTIONS])
         for name, neutral in NEUTRAL_VALUES.items():
-            if options.get(name, neutral) != neutral:
+            if options.get(name) not in (neutral, None):
                 raise ValueError(f"`{name}={options[name]!r}` is not supported by a model that thinks in vectors.")
-        self.hooks = {name: options.pop(name) for name in HOOKS if name in options}
         for bound in ("max", "min"):  # thoughts do not count against a length, so turn it into a number of tokens
-            if (length := options.pop(f"{bound}_length", None)) is not None:
-                options.setdefault(f"{bound}_new_tokens", max(length - prompt_width, 0))
-        fields = {"max_new_tokens": DEFAULT_MAX_NEW_TOKENS, **_set_fields(defaults), **options}
-        self.num_samples = fields.pop("num_return_sequences", 1)
-        self.wants_dict = fields.pop("return_dict_in_generate", False)
+            length = options.pop(f"{bound}_length", None)
+            if length is not None and options.get(f"{bound}_new_tokens") is None:
+                require_int(f"{bound}_length", length, prompt_width + 1 if bound == "max" else 0)
+                options[f"{bound}_new_tokens"] = max(length - prompt_width, 0)
+        if options.get("max_new_tokens") is None:
+            options["max_new_tokens"] = default_max_new_tokens(defaults)
+        self.options = {**_set_fields(defaults), **options, **NEUTRAL_VALUES, "max_length": None}
+        self.num_samples = self.options.get("num_return_sequences", 1)
+        self.wants_dict = self.options.get("return_dict_in_generate")
+        self.options.update(num_return_sequences=1, return_dict_in_generate=False)
+        self._check_values()
+
+    def _check_values(self) -> None:
         require_int("num_return_sequences", self.num_samples, 1, MAX_RETURN_SEQUENCES)
-        require_int("max_new_tokens", fields["max_new_tokens"], 1)
-        if fields.get("do_sample") and not fields.get("temperature", 1) > 0:
+        require_int("max_new_tokens", self.options["max_new_tokens"], 1)
+        for name, high in (("temperature", math.inf), ("repetition_penalty", math.inf), ("top_p", 1), ("min_p", 1)):
+            if self.options.get(name) is not None:
+                require_number(name, self.options[name], 0, high)
+        for name in ("top_k", "min_new_tokens"):
+            if self.options.get(name) is not None:
+                require_int(name, self.options[name], 0)
+        if self.options.get("do_sample") and self.options.get("temperature") == 0:
             raise ValueError("`temperature` must be above 0 to sample; for greedy text pass `do_sample=False`.")
-        if "stop_strings" in fields and "tokenizer" not in self.hooks:
+        if self.options.get("stop_strings") and self.options.get("tokenizer") is None:
             raise ValueError("`stop_strings` needs `tokenizer=` too.")
-        unused = (*NEUTRAL_VALUES, "max_length", "min_length")
-        self.config = GenerationConfig(**{name: value for name, value in fields.items() if name not in unused})
-        self.config.use_cache = True
 
     def write(
         self, backbone: Any, input_ids: Tensor, attention_mask: Tensor, context: Context, seed: int | None
@@ -75,17 +87,16 @@ class AnswerWriter:
         Given both, Transformers runs the model on `inputs_embeds` and shows `input_ids` to the logits processors,
         stopping criteria and streamer, so these see a plain prompt and answer.
         """
-        hooks = dict(self.hooks)
-        if seed is not None and self.config.do_sample:
+        options = dict(self.options)
+        if seed is not None and options.get("do_sample"):
             noise = RowNoise(input_ids, attention_mask, self.num_samples, seed, stream="text")
-            hooks["custom_generate"] = _seeded_sampling(noise, hooks.get("streamer"))
+            options["custom_generate"] = _seeded_sampling(noise, options.get("streamer"))
         return backbone.generate(
             input_ids=input_ids.repeat_interleave(self.num_samples, dim=0),
             inputs_embeds=context.embeds,
             attention_mask=context.attention_mask,
             cache=context.cache,
-            generation_config=self.config,
-            **hooks,
+            **options,
         )
 
 
@@ -115,7 +126,9 @@ def _seeded_sampling(noise: RowNoise, streamer: Any) -> Any:
     return decode
 
 
+def default_max_new_tokens(defaults: GenerationConfig) -> int:
+    return defaults.max_new_tokens or DEFAULT_MAX_NEW_TOKENS
+
+
 def _set_fields(config: GenerationConfig) -> dict[str, Any]:
-    fields = {name: value for name, value in vars(config).items() if value is not None and not name.startswith("_")}
-    fields.pop("transformers_version", None)
-    return fields
+    return {name: getattr(config, name) for name in TEXT_OPTIONS if getattr(config, name, None) is not None}

@@ -55,7 +55,7 @@ class BackboneWrapper(PortableModel):
     """A causal LM as `self.backbone`, with a few small modules of our own around it."""
 
     base_model_prefix = ""
-    supports_activation_checkpointing = True
+    supports_gradient_checkpointing = True
     # The wrapper has no attention of its own: the backbone checks what it supports.
     _supports_sdpa = True
     _supports_flash_attn = True
@@ -76,7 +76,7 @@ class BackboneWrapper(PortableModel):
         backbone: str | os.PathLike | PreTrainedModel | PreTrainedConfig,
         tokenizer: PreTrainedTokenizerBase,
         *,
-        dtype: torch.dtype | str = torch.float32,
+        dtype: torch.dtype | str | None = None,
         attn_implementation: str | None = None,
         backbone_kwargs: dict[str, Any] | None = None,
         **options: Any,
@@ -84,13 +84,20 @@ class BackboneWrapper(PortableModel):
         """Wraps a causal LM, given by name, loaded, or as a config (which starts from random weights).
 
         `options` are fields of this model's config, and `backbone_kwargs` go to the backbone's `from_pretrained`.
+        Weights load as float32 unless `dtype` is given, since small updates vanish in half precision.
         The tokenizer is changed in place: it gets a pad token and a chat template if it has none.
         """
         require_known(options, cls.config_class.option_names())
         cls.config_class(**options)  # refuses bad values before a long download
         fix_prompt_format(tokenizer)
-        loading = {"dtype": dtype, "attn_implementation": attn_implementation, **(backbone_kwargs or {})}
+        loading = {
+            "dtype": dtype or torch.float32,
+            "attn_implementation": attn_implementation,
+            **(backbone_kwargs or {}),
+        }
         if isinstance(backbone, PreTrainedModel):
+            if dtype is not None or backbone_kwargs:
+                raise ValueError("`dtype` and `backbone_kwargs` apply to loading, and this backbone is loaded already.")
             language_model = backbone
             if attn_implementation is not None:
                 language_model.set_attn_implementation(attn_implementation)
@@ -100,6 +107,8 @@ class BackboneWrapper(PortableModel):
             language_model = AutoModelForCausalLM.from_pretrained(os.fspath(backbone), **loading)
         if isinstance(language_model, BackboneWrapper):
             raise ValueError(f"The backbone is a {type(language_model).__name__} already: use `from_pretrained`.")
+        if getattr(language_model.config.get_text_config(), "hidden_size_per_layer_input", 0):
+            raise ValueError("This backbone looks up per-layer embeddings by token id, and a thought has no id.")
         options.update(cls._prepare_backbone(language_model, tokenizer))
         name = language_model.name_or_path
         name = os.path.basename(os.path.abspath(name)) if os.path.isdir(name) else name

@@ -45,6 +45,8 @@ class ATFConfig(WrapperConfig):
         head_hidden_size: The head's width. The default, the backbone's, makes it about 3% of the model.
         head_num_layers: The head's residual blocks.
         num_flow_times: Flow times drawn for each target in training.
+        flow_time_exponent: A flow time is a uniform draw to this power. Above 1 it favours noisy points, where the
+            head cannot tell the target from the point and must rely on the state.
         condition_dropout: How often the flow head trains without the state, which guidance needs.
         thought_loss_weight: λ in Eq. 5.
         stop_loss_weight: The weight of the stop loss.
@@ -60,6 +62,7 @@ class ATFConfig(WrapperConfig):
     head_hidden_size: int | None = None
     head_num_layers: int = 2
     num_flow_times: int = 4
+    flow_time_exponent: float = 1.0
     condition_dropout: float = 0.1
     thought_loss_weight: float = 1.0
     stop_loss_weight: float = 1.0
@@ -89,6 +92,7 @@ class ATFConfig(WrapperConfig):
             require_int("head_hidden_size", self.head_hidden_size, 1)
         require_int("head_num_layers", self.head_num_layers, 1)
         require_int("num_flow_times", self.num_flow_times, 1)
+        require_number("flow_time_exponent", self.flow_time_exponent, 0.1, 10)
         require_number("condition_dropout", self.condition_dropout, 0, 1)
         for name in ("thought_loss_weight", "stop_loss_weight", "thought_noise"):
             require_number(name, getattr(self, name), 0)

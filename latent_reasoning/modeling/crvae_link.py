@@ -21,6 +21,7 @@ class CRVAELink:
         is_name = isinstance(crvae, str | os.PathLike)
         model = CRVAEModel.from_pretrained(crvae) if isinstance(crvae, str | os.PathLike) else crvae
         require_crvae_fits(model.config, config)
+        model.require_no_adapter()
         self.model = model
         config.crvae_hub_id = str(crvae) if is_name and not os.path.isdir(str(crvae)) else None
         config.crvae_subfolder = None if config.crvae_hub_id else SUBFOLDER

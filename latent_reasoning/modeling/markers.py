@@ -9,16 +9,15 @@ MARKERS = ["<latent>", "</latent>"]
 @torch.no_grad()
 def add_markers(backbone: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> list[int]:
     """Adds the markers to the tokenizer and the backbone, and returns their ids. Other tokens' logits do not change."""
-    is_new = MARKERS[0] not in tokenizer.get_vocab()
     tokenizer.add_tokens(MARKERS, special_tokens=True)
     ids = tokenizer.convert_tokens_to_ids(MARKERS)
     num_known = backbone.get_input_embeddings().num_embeddings
     if len(tokenizer) > num_known:
         backbone.resize_token_embeddings(len(tokenizer), mean_resizing=False)
-    if is_new or min(ids) >= num_known:
-        # An average token, with enough noise to tell the two apart. Spare rows of a padded table are no better.
+    if min(ids) >= num_known:  # else they take spare rows of a padded table, which stay as they are
+        # An average token, with enough noise to tell the two apart.
         for table in (backbone.get_input_embeddings().weight, backbone.get_output_embeddings().weight):
-            std, mean = torch.std_mean(table[: min(num_known, *ids)], dim=0)
+            std, mean = torch.std_mean(table[:num_known], dim=0)
             table[ids] = mean + 0.5 * std * torch.randn_like(table[ids])
     generation = backbone.generation_config
     ends = generation.eos_token_id if isinstance(generation.eos_token_id, list) else [generation.eos_token_id]

@@ -21,7 +21,7 @@ from transformers import initialization as init
 from transformers.utils import ModelOutput
 
 from .answer_text import extract_answer
-from .answering import AnswerWriter
+from .answering import AnswerWriter, default_max_new_tokens
 from .backbone_wrapper import IGNORE, BackboneWrapper, evaluating
 from .configuration_atf import THINKING_OPTIONS, ATFConfig
 from .crvae_link import CRVAELink
@@ -143,15 +143,17 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
         if not isinstance(input_ids, Tensor) or input_ids.ndim != 2:
             raise ValueError("`generate` needs `input_ids` of shape [batch, length].")
         input_ids = input_ids.to(self.device)
-        mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask.to(input_ids)
+        mask = self._infer_mask(input_ids) if attention_mask is None else attention_mask.to(input_ids)
         if input_ids.numel() == 0 or not mask.any(1).all():
             raise ValueError("The prompt is empty.")
+        if thoughts is None and num_thoughts is not None:
+            raise ValueError("`num_thoughts` gives the lengths of `thoughts`; use `min_thoughts` and `max_thoughts`.")
         thinking = self.config.thinking_options(**{name: options.pop(name, None) for name in THINKING_OPTIONS})
         writer = AnswerWriter(self.generation_config, input_ids.shape[1], options)
         samples = writer.num_samples
         given = None if thoughts is None else self._pad_thoughts(thoughts, num_thoughts, len(input_ids), samples)
         most_thoughts = thinking.max_thoughts if given is None else given[0].shape[1]
-        self._require_room(int(mask.sum(1).max()), most_thoughts, writer.config.max_new_tokens)
+        self._require_room(int(mask.sum(1).max()), most_thoughts, writer.options["max_new_tokens"])
         with evaluating(self):
             if given is None:
                 context = think(self, input_ids, mask, samples, thinking, seed)
@@ -163,13 +165,17 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
             return ATFGenerateOutput(sequences=sequences, thoughts=context.thoughts, num_thoughts=context.num_thoughts)
         return sequences
 
-    def encode_prompt(self, text: str, tokenizer: PreTrainedTokenizerBase) -> list[int]:
+    def encode_prompt(self, text: str, tokenizer: PreTrainedTokenizerBase, **options: Any) -> list[int]:
+        """For the pipeline: the prompt's ids, if there is room for the thoughts and answer that `options` allow."""
         if not text.strip():
             raise ValueError("The prompt is empty.")
         if len(text) > MAX_PROMPT_CHARACTERS:
             raise ValueError(f"The prompt has {len(text)} characters, past the limit of {MAX_PROMPT_CHARACTERS}.")
         [ids] = tokenize_prompts([text], tokenizer)
-        self.require_fits(len(ids) + NUM_MARKERS + 1, "The prompt is too long: with the markers and an answer it takes")
+        budgets = options.get("max_thoughts", self.config.max_thoughts), options.get("max_new_tokens")
+        if budgets[1] is None and not options.keys() & {"max_length", "generation_config"}:
+            budgets = budgets[0], default_max_new_tokens(self.generation_config)
+        self._require_room(len(ids), *(n if isinstance(n, int) else 0 for n in budgets))  # `generate` checks the rest
         return ids
 
     def answer_prompts(
@@ -243,10 +249,15 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
         padded = pad_sequence(rows, batch_first=True).to(self.device, torch.float32)
         return padded.repeat_interleave(repeats, 0), torch.tensor(counts, device=self.device).repeat_interleave(repeats)
 
+    def _infer_mask(self, input_ids: Tensor) -> Tensor:
+        """As stock `generate` does: pad tokens are padding, unless the same token ends texts."""
+        is_distinct = self.config.pad_token_id not in (None, self.config.eos_token_id)
+        return (input_ids != self.config.pad_token_id).long() if is_distinct else torch.ones_like(input_ids)
+
     def _require_room(self, prompt_length: int, num_thoughts: int, max_new_tokens: int) -> None:
         self.require_fits(
             prompt_length + NUM_MARKERS + num_thoughts + max_new_tokens,
-            f"A prompt of {prompt_length} tokens, the markers, `max_thoughts`={num_thoughts} and "
+            f"The prompt is too long: its {prompt_length} tokens, the markers, `max_thoughts`={num_thoughts} and "
             f"`max_new_tokens`={max_new_tokens} take",
         )
 

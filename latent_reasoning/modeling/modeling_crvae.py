@@ -6,7 +6,10 @@ One causal LM plays both parts, on these sequences (r: a register slot, z: a reg
     decoder:          z z x₁  z z x₂ ...      each chunk ends by predicting EOS
 
 The decoder never sees the prompt, and a chunk's text depends on no later register, so any prefix can be decoded.
-Departure from the paper: a register is conditioned on the earlier slots, not on their sampled values.
+
+Departures from the paper. A register is conditioned on the earlier slots, not on their sampled values. And two
+shortcuts bypass attention, without which a short run learns to ignore the registers: a slot's input includes the
+mean embedding of its chunk, and in the decoder a token's input includes the mean embedding of its chunk's registers.
 """
 
 import itertools
@@ -134,7 +137,8 @@ class CRVAEModel(BackboneWrapper):
         self.require_fits(ids.shape[1], "The prompt, the rationale and its registers take")
         slots = self.slot_in(sinusoids(torch.arange(per_chunk, device=ids.device), SLOT_FEATURES))
         embeds = self.get_input_embeddings()(ids.clamp(min=0))
-        embeds = embeds.index_put((is_slot,), slots.repeat(int(is_slot.sum()) // per_chunk, 1).to(embeds.dtype))
+        chunk_means = _chunk_means(embeds[ids != IGNORE][chunk_index[chunk_index != PADDING] > PROMPT], chunk_index)
+        embeds = embeds.index_put((is_slot,), (chunk_means[:, None] + slots).flatten(0, 1).to(embeds.dtype))
         states, _ = self.run_backbone(embeds)
         mean, log_variance = self.posterior(F.rms_norm(states[is_slot].float(), states.shape[-1:])).float().chunk(2, -1)
         # Starting with little noise lets the decoder find the registers useful before it learns to do without.
@@ -149,8 +153,10 @@ class CRVAEModel(BackboneWrapper):
         embeds = self.get_input_embeddings()(ids.clamp(min=0))
         if self.training and self.config.token_dropout:
             embeds = embeds * (torch.rand_like(embeds[..., :1]) >= self.config.token_dropout)
-        registers = F.dropout(registers, self.config.latent_dropout, self.training)
-        embeds = embeds.index_put((is_register,), self.register_in(registers).to(embeds.dtype))
+        registers = self.register_in(F.dropout(registers, self.config.latent_dropout, self.training)).to(embeds.dtype)
+        register_means = registers.unflatten(0, (-1, per_chunk)).mean(1)
+        embeds = embeds.index_put((ids != IGNORE,), embeds[ids != IGNORE] + register_means[_chunk_numbers(chunk_index)])
+        embeds = embeds.index_put((is_register,), registers)
         _, logits = self.run_backbone(embeds, logits_at=labels != IGNORE)
         return F.cross_entropy(logits, labels[labels != IGNORE], reduction="sum")
 
@@ -158,7 +164,9 @@ class CRVAEModel(BackboneWrapper):
         """Each step feeds every row its next register or its last token, so the cache has no holes."""
         config, device = self.config, self.device
         totals = torch.tensor([len(row) for row in registers], device=device)
-        queued = self.register_in(F.pad(pad_sequence(registers, batch_first=True), (0, 0, 0, 1)))
+        per_chunk = config.registers_per_chunk
+        queued = self.register_in(F.pad(pad_sequence(registers, batch_first=True), (0, 0, 0, per_chunk)))
+        register_means = queued.unflatten(1, (-1, per_chunk)).mean(2)
         rows = torch.arange(len(registers), device=device)
         num_read, num_written, token = torch.zeros(3, len(registers), dtype=torch.long, device=device)
         reading = torch.ones_like(totals, dtype=torch.bool)
@@ -167,10 +175,11 @@ class CRVAEModel(BackboneWrapper):
         while (active := ~reading | (num_read < totals)).any():
             self.require_fits(len(steps), "Decoding these registers takes at least")
             embeds = self.get_input_embeddings()(token)
-            embeds = torch.where(reading[:, None], queued[rows, num_read].to(embeds.dtype), embeds)
+            written = embeds + register_means[rows, num_read // per_chunk - 1]
+            embeds = torch.where(reading[:, None], queued[rows, num_read], written).to(embeds.dtype)
             _, logits = self.run_backbone(embeds[:, None], torch.ones_like(reading)[:, None], cache=cache)
             num_read = num_read + (reading & active)
-            writing = active & (num_read % config.registers_per_chunk == 0)
+            writing = active & (num_read % per_chunk == 0)
             token = logits.argmax(-1).masked_fill(num_written == config.chunk_size, config.eos_token_id)
             steps.append(token.masked_fill(~writing, IGNORE))
             reading = ~writing | (token == config.eos_token_id)
@@ -198,6 +207,19 @@ def _interleave(input_ids: Tensor, kept: Tensor, shift: Tensor, num_registers: T
     rows, columns = kept.nonzero(as_tuple=True)
     ids[rows, columns + shift[kept]] = input_ids[kept]
     return ids, (ids == IGNORE) & (torch.arange(ids.shape[1], device=ids.device) < lengths[:, None])
+
+
+def _chunk_numbers(chunk_index: Tensor) -> Tensor:
+    """For each rationale token, row after row, its chunk's number in the whole batch."""
+    num_chunks = chunk_index.amax(1, keepdim=True)
+    return (chunk_index - 1 + num_chunks.cumsum(0) - num_chunks)[chunk_index > PROMPT]
+
+
+def _chunk_means(token_embeds: Tensor, chunk_index: Tensor) -> Tensor:
+    numbers = _chunk_numbers(chunk_index)
+    sizes = numbers.bincount()[:, None]
+    sums = torch.zeros(len(sizes), token_embeds.shape[1], device=sizes.device)
+    return sums.index_add(0, numbers, token_embeds.float()) / sizes
 
 
 def _sample(mean: Tensor, log_variance: Tensor) -> Tensor:

@@ -53,11 +53,13 @@ class PortableModel(PreTrainedModel):
         source = os.fspath(pretrained_model_name_or_path)
         wants_info = kwargs.pop("output_loading_info", False)
         hub_options = {name: kwargs[name] for name in HUB_OPTIONS if kwargs.get(name) is not None}
+        # The Auto classes move `attn_implementation` into the config before they call this.
+        attention = kwargs.get("attn_implementation") or getattr(kwargs.get("config"), "_attn_implementation", None)
         model, info = super().from_pretrained(source, *args, output_loading_info=True, **kwargs)
         if missing := sorted(info["missing_keys"]):
             raise ValueError(f"{source} lacks {len(missing)} of {cls.__name__}'s weights, such as {missing[0]}.")
         model._load_companions(source, hub_options)
-        if kwargs.get("attn_implementation") is None and kwargs.get("device_map") != "cpu":
+        if attention is None and kwargs.get("device_map") != "cpu":
             model.prefer_flash_attention(model.dtype)
         return (model, info) if wants_info else model
 
@@ -71,6 +73,7 @@ class PortableModel(PreTrainedModel):
     def save_pretrained(self, save_directory: str | os.PathLike, is_main_process: bool = True, **kwargs: Any) -> None:
         if kwargs.get("push_to_hub"):
             raise ValueError("`save_pretrained(push_to_hub=True)` is not supported: call `push_to_hub(repo_id)`.")
+        self.require_no_adapter()
         model_class = next(c for c in type(self).__mro__ if not c.__module__.startswith("torch."))  # FSDP2 subclasses
         self.config.auto_map = {
             "AutoConfig": _class_reference(type(self.config)),
@@ -83,6 +86,14 @@ class PortableModel(PreTrainedModel):
         if self.should_save_on_this_rank(is_main_process):
             _copy_code(model_class, Path(save_directory))
             self._save_companions(Path(save_directory))
+
+    def require_no_adapter(self) -> None:
+        """PEFT renames the layers that it adapts in place, so their weights would be saved under the wrong names."""
+        if not self._hf_peft_config_loaded and any(hasattr(module, "base_layer") for module in self.modules()):
+            raise ValueError(
+                f"This {type(self).__name__} has an unmerged adapter. Save it with `trainer.save_model()` and use "
+                "that folder, or call `trainer.model.merge_and_unload()` first."
+            )
 
     def push_to_hub(
         self,

@@ -48,6 +48,7 @@ class FlowHead(nn.Module):
         super().__init__()
         width = config.head_hidden_size or state_size
         self.num_flow_times = config.num_flow_times
+        self.flow_time_exponent = config.flow_time_exponent
         self.condition_dropout = config.condition_dropout
         self.state_in = nn.Linear(state_size, width)
         self.no_condition = nn.Embedding(1, width)
@@ -57,7 +58,7 @@ class FlowHead(nn.Module):
 
     def forward(self, state: Tensor, target: Tensor) -> Tensor:
         """Eq. 4 for states `[N, d]` and targets `[N, D]`, at `num_flow_times` times each."""
-        time = torch.rand(self.num_flow_times, len(target), device=target.device)
+        time = torch.rand(self.num_flow_times, len(target), device=target.device) ** self.flow_time_exponent
         noise = torch.randn(*time.shape, target.shape[-1], device=target.device)
         point = torch.lerp(noise, target, time[..., None])  # Eq. 3
         dropped = torch.rand_like(time) < (self.condition_dropout if self.training else 0.0)

@@ -40,10 +40,10 @@ class LatentReasoningPipeline(Pipeline):
             raise ValueError(f"`batch_size` must be a whole number of at least 1, got {batch_size!r}.")
         options = {**self._forward_params, **self._sanitize_parameters(**options)[1]}
         if isinstance(inputs, str | bytes | Mapping) or not _is_iterable(inputs):
-            return next(self._stream([self.preprocess(inputs)], 1, options))
+            return next(self._stream([self.preprocess(inputs, **options)], 1, options))
         if isinstance(inputs, list | tuple):
-            return list(self._stream(list(self._prompts(inputs)), batch_size, options))  # all checked before any runs
-        return self._stream(self._prompts(inputs), batch_size, options)
+            return list(self._stream(list(self._prompts(inputs, options)), batch_size, options))  # all checked before any runs
+        return self._stream(self._prompts(inputs, options), batch_size, options)
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict, dict, dict]:
         num_samples = options.get("num_samples", 1)
@@ -54,7 +54,7 @@ class LatentReasoningPipeline(Pipeline):
                 raise ValueError(f"The pipeline sets `{name}` itself; ask for several answers with `num_samples`.")
         return {}, options, {}
 
-    def preprocess(self, item: Any) -> list[int]:
+    def preprocess(self, item: Any, **options: Any) -> list[int]:
         if isinstance(item, Mapping):
             column = next((name for name in INPUT_COLUMNS if name in item), None)
             if column is None:
@@ -62,7 +62,7 @@ class LatentReasoningPipeline(Pipeline):
             item = item[column]
         if not isinstance(item, str):
             raise ValueError(f"An input must be text, got {type(item).__name__}.")
-        return self.model.encode_prompt(item, self.tokenizer)
+        return self.model.encode_prompt(item, self.tokenizer, **options)
 
     def _forward(self, prompts: list[list[int]], num_samples: int = 1, **options: Any) -> list[list[dict]]:
         samples = self.model.answer_prompts(prompts, self.tokenizer, num_samples, **options)
@@ -73,10 +73,10 @@ class LatentReasoningPipeline(Pipeline):
         votes = Counter(sample["answer"] for sample in samples)
         return dict(max(samples, key=lambda s: (bool(s.get("valid")), bool(s["answer"]), votes[s["answer"]])))
 
-    def _prompts(self, inputs: Iterable[Any]) -> Iterator[list[int]]:
+    def _prompts(self, inputs: Iterable[Any], options: dict[str, Any]) -> Iterator[list[int]]:
         for number, item in enumerate(inputs, start=1):
             try:
-                prompt = self.preprocess(item)
+                prompt = self.preprocess(item, **options)
             except ValueError as error:
                 raise ValueError(f"Input {number}: {error}") from None
             yield prompt

@@ -1,7 +1,7 @@
 """A built-in task: the last digit of a week's total.
 
 It takes seven dependent steps, and only the last digit is asked for, so there is no rough answer to refine. The
-working may start on any day and go round the week, which gives each problem seven valid orders.
+working names any day to start on and goes round the week, which gives each problem seven valid orders.
 """
 
 import random
@@ -13,6 +13,7 @@ from datasets import Dataset
 from latent_reasoning.modeling.options import require_choice, require_int
 
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 STORIES = (
     ("Mia found", "shells", "her"),
     ("Tom sold", "tickets", "his"),
@@ -49,15 +50,16 @@ def split_of(counts: tuple[int, ...]) -> str:
 
 
 def is_correct_working(question: str, working: str) -> bool:
-    """Whether `working` adds each day's count once, in any order, with every step right."""
+    """Whether `working` starts where it says and adds each day's count once, in any order, with every step right."""
     remaining = dict(zip(DAYS, map(int, re.findall(r"\d", question)), strict=True))
     total = 0
-    for line in working.strip().splitlines():
+    plan, _, steps = working.strip().partition("\n")
+    for line in steps.splitlines():
         day = line.partition(":")[0]
         if day not in remaining or line != _step(day, total, remaining[day]):
             return False
         total = (total + remaining.pop(day)) % 10
-    return not remaining
+    return not remaining and plan == _plan(steps.partition(":")[0])
 
 
 def _question(counts: tuple[int, ...], action: str, things: str, possessive: str) -> str:
@@ -69,12 +71,16 @@ def _question(counts: tuple[int, ...], action: str, things: str, possessive: str
 
 
 def _working(counts: tuple[int, ...], first_day: int) -> str:
-    total, steps = 0, []
+    total, steps = 0, [_plan(DAYS[first_day])]
     for day in (*range(first_day, len(DAYS)), *range(first_day)):
         steps.append(_step(DAYS[day], total, counts[day]))
         total = (total + counts[day]) % 10
     return "\n".join(steps)
 
 
+def _plan(day: str) -> str:
+    return f"Start on {day}"
+
+
 def _step(day: str, total: int, count: int) -> str:
-    return f"{day}: {total} plus {count} ends in {(total + count) % 10}"
+    return f"{day}: ends in {(total + count) % 10} after adding {NUMBER_WORDS[count]}"

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from datasets import Dataset, load_dataset, load_dataset_builder
+from datasets.exceptions import DatasetGenerationError
 
 DELIMITERS = ",;\t|"
 CSV_CELL_LIMIT = 2**24
@@ -44,7 +45,10 @@ def _load_repository(source: str, name: str | None, split: str) -> Dataset:
     builder = load_dataset_builder(source, name)
     is_untyped_csv = builder.name == "csv" and builder.info.features is None
     options = {"converters": dict.fromkeys(range(MAX_CSV_COLUMNS), str)} if is_untyped_csv else {}
-    return load_dataset(source, name, split=split, **options)
+    try:
+        return load_dataset(source, name, split=split, **options)
+    except DatasetGenerationError as error:
+        raise ValueError(f"Cannot read the files of {source} as one table: {error.__cause__ or error}") from None
 
 
 def _read_text_table(path: Path) -> Dataset:

@@ -1,5 +1,6 @@
 """The columns of well-known reasoning data sets, and how a row of each becomes a trace."""
 
+import ast
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 from latent_reasoning.modeling.answer_text import extract_answer, last_boxed
 
 Row = Mapping[str, Any]
+STRING_LITERAL = r"'(?:\\.|[^'\\\n])*'|" + r'"(?:\\.|[^"\\\n])*"'
 
 
 class Trace(NamedTuple):
@@ -21,11 +23,22 @@ class UnusableRow(Exception):
 
 
 def as_text(value: Any) -> str:
-    """A cell as text: a list gives a line for each item, and a whole float loses its `.0`."""
+    """A cell as text: a list gives a line for each item, a message its content, and `18.0` is `18`."""
+    if isinstance(value, dict):
+        if "content" not in value:
+            raise ValueError(f"A cell holds an object with the keys {', '.join(value)}, where text was expected.")
+        return as_text(value["content"])
     if isinstance(value, list):
         return "\n".join(filter(None, map(as_text, value)))
     text = "" if value is None else str(value).replace("\r\n", "\n").strip()
     return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
+
+
+def _as_list(value: Any) -> Any:
+    """A CSV export writes a list of strings as its literal."""
+    if isinstance(value, str) and re.fullmatch(r"""\[(['"].*['"])?\]""", value, re.DOTALL):
+        return [ast.literal_eval(item) for item in re.findall(STRING_LITERAL, value)]
+    return value
 
 
 def _plain(row: Row) -> Trace:
@@ -33,7 +46,7 @@ def _plain(row: Row) -> Trace:
 
 
 def _gsm8k_aug(row: Row) -> Trace:
-    steps = re.sub(r"(?m)^<<(.*)>>$", r"\1", as_text(row["steps"]))
+    steps = re.sub(r"(?m)^<<(.*)>>$", r"\1", as_text(_as_list(row["steps"])))
     return Trace(as_text(row["prompt"]), steps, as_text(row["answer"]))
 
 
@@ -49,7 +62,8 @@ def _math(row: Row) -> Trace:
 
 def _olympiad_bench(row: Row) -> Trace:
     prompt = as_text([row.get("context"), row["prompt"]])
-    return Trace(prompt, as_text(row["solution"][:1]), as_text(row["final_answer"]))
+    solution = row["solution"][:1] if isinstance(row["solution"], list) else row["solution"]
+    return Trace(prompt, as_text(solution), as_text(row["final_answer"]))
 
 
 def _dart_math(row: Row) -> Trace:

@@ -1,11 +1,13 @@
 """Supervised training of an ATF model on a CR-VAE's registers (ATF, section 3.1)."""
 
+import logging
 import os
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 import torch
 from datasets import Dataset
 from peft import PeftConfig
@@ -14,9 +16,11 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedTokenizerBase
 
 from latent_reasoning.hub_cards.card import ModelDescription
+from latent_reasoning.modeling.answering import default_max_new_tokens
 from latent_reasoning.modeling.backbone_wrapper import IGNORE
 from latent_reasoning.modeling.modeling_atf import NUM_MARKERS, ATFForCausalLM
 from latent_reasoning.modeling.modeling_crvae import CRVAEModel
+from latent_reasoning.modeling.options import require_int
 from latent_reasoning.modeling.prompts import tokenize_prompts, tokenize_texts
 from latent_reasoning.tasks.trace_layouts import as_text
 from latent_reasoning.tasks.traces import REASON, drop_rows, map_uncached, to_traces
@@ -24,10 +28,9 @@ from latent_reasoning.trainers.base import load_model_and_tokenizer
 from latent_reasoning.trainers.encoding import encode_dataset
 from latent_reasoning.trainers.wrapper_trainer import WrapperTrainer, WrapperTrainingConfig
 
-SUMMARY = (
-    "An Autoregressive Thought Flow model: it thinks in a few continuous vectors, and then answers in text. "
-    "The folder carries its own code, so it needs only `torch` and `transformers`."
-)
+logger = logging.getLogger(__name__)
+
+SUMMARY = "An Autoregressive Thought Flow model: it thinks in a few continuous vectors, and then answers in text."
 STATISTICS_ROWS = 10_000
 
 
@@ -43,6 +46,11 @@ class ATFSFTConfig(WrapperTrainingConfig):
     encoding_cache_dir: str | None = field(
         default=None, metadata={"help": "Where registers are cached; by default, in the `datasets` cache."}
     )
+
+    def __post_init__(self) -> None:
+        require_int("max_rationale_length", self.max_rationale_length, 1)
+        require_int("encoding_batch_size", self.encoding_batch_size, 1)
+        super().__post_init__()
 
 
 class ATFSFTTrainer(WrapperTrainer):
@@ -90,12 +98,12 @@ class ATFSFTTrainer(WrapperTrainer):
         config = self.core_model.config
         if not isinstance(dataset, Dataset):
             raise ValueError(f"Expected a `datasets.Dataset`, got {type(dataset).__name__}.")
+        if config.max_thoughts == 0:
+            traces = dataset.remove_columns("registers") if "registers" in dataset.column_names else to_traces(dataset)
+            return traces.add_column("registers", [[]] * len(traces))
         if "registers" in dataset.column_names:
             _check_encoded(dataset, config.latent_dim)
             return dataset
-        if config.max_thoughts == 0:
-            traces = to_traces(dataset)
-            return traces.add_column("registers", [[]] * len(traces))
         if config.crvae_hub_id is None and config.crvae_subfolder is None:
             raise ValueError("The data set has no `registers` column, so the trainer needs a `crvae` to encode it.")
         crvae = self.core_model.get_crvae()
@@ -114,6 +122,8 @@ class ATFSFTTrainer(WrapperTrainer):
     def _prepare_dataset(
         self, dataset: Dataset, tokenizer: PreTrainedTokenizerBase, args: ATFSFTConfig, *names: Any
     ) -> Dataset:
+        if "answer_ids" in dataset.column_names:  # TRL's `evaluate` prepares its argument, even a prepared one
+            return dataset
         encoded = self._with_registers(dataset, args).select_columns(["prompt", "answer", "registers"])
         self.note_examples(encoded)
         limit = self.length_limit(args)
@@ -129,7 +139,20 @@ class ATFSFTTrainer(WrapperTrainer):
             return {"prompt_ids": prompts, "answer_ids": answers, "length": lengths, REASON: reasons}
 
         tokenized = map_uncached(encoded, tokenize, "Tokenizing", remove_columns=["prompt", "answer"])
-        return drop_rows(tokenized, f"the {names[-1]} set")
+        rows = drop_rows(tokenized, f"the {names[-1]} set")
+        self._warn_of_small_budgets(rows)
+        return rows
+
+    def _warn_of_small_budgets(self, rows: Dataset) -> None:
+        """A model would be cut off at inference before it reached the lengths that it was trained on."""
+        model = self.core_model
+        for column, option, budget in (
+            ("registers", "max_thoughts", model.config.max_thoughts),
+            ("answer_ids", "max_new_tokens", default_max_new_tokens(model.generation_config)),
+        ):
+            longest = pc.max(pc.list_value_length(rows.select_columns(column).with_format("arrow")[:][column])).as_py()
+            if longest > budget:
+                logger.warning("The data needs `%s` up to %d, but the model's default is %d.", option, longest, budget)
 
 
 def collate_thoughts(model: ATFForCausalLM, completion_only: bool, rows: list[dict[str, Any]]) -> dict[str, Tensor]:

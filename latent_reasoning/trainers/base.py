@@ -45,6 +45,7 @@ class BaseConfig(SFTConfig):
         "chat_template_path",
         "completion_only_loss",
         "dataset_kwargs",
+        "dataset_num_proc",
         "dataset_text_field",
         "eos_token",
         "eval_packing",

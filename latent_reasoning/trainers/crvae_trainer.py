@@ -78,6 +78,8 @@ class CRVAETrainer(WrapperTrainer):
     def _prepare_dataset(
         self, dataset: Dataset, tokenizer: PreTrainedTokenizerBase, args: CRVAETrainingConfig, *names: Any
     ) -> Dataset:
+        if "chunk_index" in dataset.column_names:  # TRL's `evaluate` prepares its argument, even a prepared one
+            return dataset
         traces = to_traces(dataset, name=f"the {names[-1]} set")
         self.note_examples(traces)
         limits = args.max_rationale_length, self.length_limit(args), self.stages[0]

@@ -6,6 +6,8 @@ from typing import Any
 
 import yaml
 
+TYPED_FLAG = re.compile(r"(?is)true|false|null|-?(0|[1-9]\d*)?(\.\d*)?(?<=[\d.])(e[-+]?\d+)?|\[.*\]|\{[^{%].*\}")
+
 
 class RecipeLoader(yaml.SafeLoader):
     """Reads scalars as YAML 1.2 does: `1e-4` is a number, and `no` is a word."""
@@ -59,7 +61,7 @@ def parse_flags(flags: list[str]) -> dict[str, Any]:
 
 def _flag_value(word: str, name: str) -> Any:
     """Numbers, booleans, null, `[lists]` and `{mappings}` are parsed; any other text stays as it was typed."""
-    return _load_yaml(word, f"--{name}") if re.fullmatch(r"[\w.+-]+|[\[{].*", word, re.DOTALL) else word
+    return _load_yaml(word, f"--{name}") if TYPED_FLAG.fullmatch(word) else word
 
 
 def _load_yaml(text: str, origin: str) -> Any:

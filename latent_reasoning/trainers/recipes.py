@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any, NoReturn
 
-from transformers import Trainer
+from transformers import AutoModel, Trainer
 from trl import TrlParser
 
 from latent_reasoning.modeling.options import require_known
@@ -37,7 +37,7 @@ def claim_output_dir(options: dict[str, Any]) -> None:
     folder = Path(str(options["output_dir"]))
     record = folder / RECIPE_RECORD
     current = json.loads(json.dumps(_flatten(options), default=str))
-    if any(folder.rglob("*.safetensors")):
+    if any(folder.glob("*.safetensors")) or any(folder.glob("checkpoint-*")):
         if not record.exists():
             raise ValueError(f"{folder} already holds a model. Choose another `--output_dir`.")
         earlier = json.loads(record.read_text())
@@ -53,6 +53,19 @@ def claim_output_dir(options: dict[str, Any]) -> None:
 
 def is_finished(output_dir: str | Path) -> bool:
     return Path(output_dir, FINISHED_MARK).exists()
+
+
+def push_finished_run(options: dict[str, Any]) -> None:
+    """Pushes a model that was trained earlier, since no trainer runs to do it."""
+    folder = Path(str(options["output_dir"]))
+    if not (folder / "config.json").exists():
+        raise ValueError(f"{folder} holds an adapter, which is pushed with its base only at the end of its training.")
+    AutoModel.from_pretrained(folder).push_to_hub(
+        options.get("hub_model_id") or folder.resolve().name,
+        private=options.get("hub_private_repo"),
+        token=options.get("hub_token"),
+        revision=options.get("hub_revision"),
+    )
 
 
 def train_to_completion(trainer: Trainer) -> None:

@@ -1,0 +1,36 @@
+"""Copies a trained model into the package, without its code: `python examples/bundle_checkpoint.py FOLDER NAME`."""
+
+import argparse
+import json
+import re
+import shutil
+
+from transformers import AutoModel
+
+from latent_reasoning.checkpoints import FOLDER
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder")
+    parser.add_argument("name")
+    args = parser.parse_args()
+    model = AutoModel.from_pretrained(args.folder)
+    target = FOLDER / args.name
+    shutil.rmtree(target, ignore_errors=True)
+    model.save_pretrained(target)
+    for file in list(target.rglob("*.py")):
+        file.unlink()
+    for file in target.rglob("config.json"):
+        config = {k: v for k, v in json.loads(file.read_text()).items() if k not in ("auto_map", "custom_pipelines")}
+        file.write_text(json.dumps(config, indent=2) + "\n")
+    for file in target.rglob("README.md"):
+        subfolder = "" if file.parent == target else f' + "/{file.parent.name}"'
+        card = file.read_text(encoding="utf-8")
+        card = re.sub(r"(?m)^model_id = .*$", f'model_id = latent_reasoning.bundled("{args.name}"){subfolder}', card)
+        card = re.sub(r"(?m)^# .*$", f"# {file.parent.name}", card, count=1)
+        file.write_text(card.replace("```python\n", "```python\nimport latent_reasoning\n"), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
