@@ -112,6 +112,7 @@ class BackboneWrapper(PortableModel):
         options.update(cls._prepare_backbone(language_model, tokenizer))
         name = language_model.name_or_path
         name = os.path.basename(os.path.abspath(name)) if os.path.isdir(name) else name
+        language_model.config.name_or_path = name  # configs get published, and a local path should not be
         config = cls.config_class(text_config=language_model.config, backbone_name=name or None, **options)
         model = cls(config, language_model)
         for module in model.own_modules:
