@@ -73,6 +73,8 @@ PIPELINE_REGISTRY.register_pipeline(
 
 
 def __getattr__(name: str) -> Any:
+    if name == "evaluation":
+        return importlib.import_module(f"{__name__}.evaluation")
     if name not in _LAZY_EXPORTS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_LAZY_EXPORTS[name]}"), name)

@@ -13,7 +13,7 @@ COMMANDS = {
     "demo": ("demo", "run the bundled models on their examples, offline"),
     "train": ("train", "train by a recipe, or continue where it stopped"),
     "run": ("run", "answer a question or solve a puzzle"),
-    "eval": ("evaluate", "measure a solver over steps and samplers"),
+    "eval": ("evaluate", "measure a model on math problems, or a solver over steps and samplers"),
     "compare": ("compare", "train several solvers by one recipe and evaluate them side by side"),
 }
 

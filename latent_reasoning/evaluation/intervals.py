@@ -4,7 +4,7 @@ import math
 from statistics import NormalDist
 
 
-def wilson_interval(successes: int, trials: int, confidence: float = 0.95) -> tuple[float, float]:
+def wilson_interval(successes: float, trials: int, confidence: float = 0.95) -> tuple[float, float]:
     """The score interval of a proportion. Unlike the normal one, it has a width at 0% and at 100%."""
     z = NormalDist().inv_cdf((1 + confidence) / 2)
     centre = (successes + z**2 / 2) / (trials + z**2)

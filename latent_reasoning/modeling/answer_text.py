@@ -2,23 +2,28 @@
 
 import re
 
-NUMBER = r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:/\d+)?"
+TAIL_CHARACTERS = 10_000  # an answer stands near the end, and this bounds the time that a huge text can take
+NUMBER = r"(?<![\w.])-?(?:\d{1,3}(?:(?:,|\\,|\{,\})\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:/\d+)?"
+# A formula counts as one value, or `$\frac{1}{2}$` would end in the number 2. Two prices do not enclose a formula.
+VALUE = re.compile(
+    r"(?<!\\)\$(?!\s)([^$\n]*[^$\s\\])\$(?!\d)|\\[(\[](.+?)\\[)\]]|(-?\\[dt]?frac\{[^{}]*\}\{[^{}]*\})"
+    rf"|({NUMBER})"
+)
 ANNOUNCEMENT = re.compile(r"(?:####|answer is\b:?|answer\**:)\**\s*(.+)", re.IGNORECASE)
 
 
 def extract_answer(text: str) -> str:
-    """The last box; else what follows `####` or "the answer is"; else a bare result; else the last number."""
+    """The last box; else what follows `####` or "the answer is"; else a bare result; else the last value."""
     if (boxed := last_boxed(text)) is not None:
         return normalize_answer(boxed)
+    text = text[-TAIL_CHARACTERS:].replace("\u2212", "-")
     announced = ANNOUNCEMENT.findall(text)
     result = announced[-1] if announced else text.strip()
-    if announced and (formula := re.match(r"\$([^$]*[\\^][^$]*)\$", result)):
-        return normalize_answer(formula[1])
     if re.fullmatch(r"[\d\s.,$()*/+×÷-]+=[^=]+", result):
         result = result.partition("=")[2].strip()
     is_prose = "\n" in result or re.search(r"(?<![\\\w])[^\W\d]{2,}\s|\s[^\W\d]{2,}", result)
-    numbers = re.findall(NUMBER, result) if is_prose else []
-    return normalize_answer(numbers[0 if announced else -1] if numbers else result)
+    values = ["".join(groups) for groups in VALUE.findall(result)] if is_prose else []
+    return normalize_answer(values[0 if announced else -1] if values else result)
 
 
 def last_boxed(text: str) -> str | None:

@@ -71,6 +71,7 @@ class AnswerWriter:
         for name, high in (("temperature", math.inf), ("repetition_penalty", math.inf), ("top_p", 1), ("min_p", 1)):
             if self.options.get(name) is not None:
                 require_number(name, self.options[name], 0, high)
+                self.options[name] = float(self.options[name])  # Transformers refuses a temperature of `2`
         for name in ("top_k", "min_new_tokens"):
             if self.options.get(name) is not None:
                 require_int(name, self.options[name], 0)

@@ -185,16 +185,29 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
         batch = tokenizer.pad({"input_ids": prompts}, padding_side="left", return_tensors="pt", verbose=False)
         options = {"tokenizer": tokenizer, **options}
         output = self.generate(**batch, num_return_sequences=num_samples, return_dict_in_generate=True, **options)
-        answers = output.sequences[:, batch["input_ids"].shape[1] :].cpu()
-        ends = torch.tensor(options.get("eos_token_id", self.generation_config.eos_token_id))
-        ended = torch.isin(answers, ends).any(1).tolist()
-        texts = [text.strip() for text in tokenizer.batch_decode(answers, skip_special_tokens=True)]
-        results = []
-        for text, count, has_ended in zip(texts, output.num_thoughts.tolist(), ended, strict=True):
-            results.append({"answer": extract_answer(text), "text": text, "num_thoughts": count})
-            if not has_ended and "stop_strings" not in options:
-                results[-1]["truncated"] = True
-        return results
+        results = self.read_answers(output, batch["input_ids"].shape[1], tokenizer, options)
+        return [
+            {"answer": extract_answer(result["text"]), "text": result["text"], "num_thoughts": result["num_thoughts"]}
+            | ({"truncated": True} if result["truncated"] else {})
+            for result in results
+        ]
+
+    def read_answers(
+        self, output: Any, prompt_width: int, tokenizer: PreTrainedTokenizerBase, options: dict[str, Any]
+    ) -> list[dict[str, Any]]:
+        """Each row of what `generate` returned for `options`: its text, its lengths, and whether it was cut off."""
+        answers = output.sequences[:, prompt_width:].cpu()
+        is_end = torch.isin(answers, torch.tensor(options.get("eos_token_id") or self.generation_config.eos_token_id))
+        lengths = (is_end.cumsum(1) == 0).sum(1).tolist()
+        return [
+            {
+                "text": tokenizer.decode(ids[:length], skip_special_tokens=True).strip(),
+                "num_thoughts": count,
+                "num_answer_tokens": length,
+                "truncated": length == len(ids) and not options.get("stop_strings"),
+            }
+            for ids, length, count in zip(answers, lengths, output.num_thoughts.tolist(), strict=True)
+        ]
 
     def set_crvae(self, crvae: CRVAEModel | str | os.PathLike) -> None:
         """Records the CR-VAE whose registers are this model's thoughts: by Hub id, or else as a saved subfolder."""

@@ -1,5 +1,6 @@
 """Checkpoints that carry their code, tokenizer and card, and so run where this package is not installed."""
 
+import hashlib
 import inspect
 import json
 import os
@@ -137,6 +138,13 @@ class PortableModel(PreTrainedModel):
             self.saved_tokenizer.save_pretrained(folder)
         if self.saved_card is not None:
             (folder / "README.md").write_text(self.saved_card, encoding="utf-8")
+
+
+def weights_digest(model: torch.nn.Module) -> str:
+    digest = hashlib.sha256()
+    for weight in model.state_dict().values():
+        digest.update(weight.cpu().contiguous().flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()
 
 
 def _class_reference(cls: type) -> str:

@@ -154,7 +154,7 @@ class SequenceSolver(PortableModel):
             )
         return answer_length
 
-    def encode_prompt(self, text: str, tokenizer: PreTrainedTokenizerBase) -> list[int]:
+    def encode_prompt(self, text: str, tokenizer: PreTrainedTokenizerBase, **options: Any) -> list[int]:
         if self.config.task is not None:
             text = RULES[self.config.task].parse(text)
         text = text.strip("".join(set(" \t\r\n") - set(self.config.characters)))

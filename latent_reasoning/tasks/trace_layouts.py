@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from latent_reasoning.modeling.answer_text import extract_answer, last_boxed
+from latent_reasoning.modeling.answer_text import extract_answer, last_boxed, normalize_answer
 
 Row = Mapping[str, Any]
 STRING_LITERAL = r"'(?:\\.|[^'\\\n])*'|" + r'"(?:\\.|[^"\\\n])*"'
@@ -51,8 +51,10 @@ def _gsm8k_aug(row: Row) -> Trace:
 
 
 def _gsm8k(row: Row) -> Trace:
-    working, _, result = as_text(row["answer"]).rpartition("####")
-    return Trace(as_text(row["prompt"]), re.sub(r"<<.*?>>", "", working).strip(), extract_answer(result))
+    working, marker, result = as_text(row["answer"]).rpartition("####")
+    return Trace(
+        as_text(row["prompt"]), re.sub(r"<<.*?>>", "", working).strip(), normalize_answer(result) if marker else result
+    )
 
 
 def _math(row: Row) -> Trace:

@@ -61,21 +61,27 @@ def to_traces(
         raise ValueError(f"Expected a `datasets.Dataset`, got {type(table).__name__}. Choose a split, not a stream.")
     if answer_style is not None:
         require_choice("answer_style", answer_style, ("result", "solution"))
-    aliases = _aliases(table.column_names, columns or {}, name)
-    read = next((reader for needed, reader in LAYOUTS.items() if aliases.keys() >= set(needed)), None)
-    if read is None:
-        raise ValueError(
-            f"{name} has the columns {', '.join(table.column_names)}; it needs prompt, rationale and answer, or "
-            "a known layout. Name yours with `columns`, such as {prompt: q, rationale: work, answer: a}."
-        )
+    read = row_reader(table.column_names, columns, name)
 
     def convert(batch: dict[str, list]) -> dict[str, list]:
-        rows = [_convert(read, row, answer_style) for row in _rows(batch, aliases)]
+        rows = [_convert(read, row, answer_style) for row in _rows(batch)]
         return {column: [row.get(column) for row in rows] for column in (*TRACE_FEATURES, REASON)}
 
     features = Features({**TRACE_FEATURES, REASON: Value("string")})
     converted = map_uncached(table, convert, "Reading traces", remove_columns=table.column_names, features=features)
     return drop_rows(converted, name)
+
+
+def row_reader(present: list[str], columns: dict[str, str] | None, name: str) -> Callable[[Row], Trace]:
+    """What turns a row with the columns `present` into a trace."""
+    aliases = _aliases(present, columns or {}, name)
+    read = next((reader for needed, reader in LAYOUTS.items() if aliases.keys() >= set(needed)), None)
+    if read is None:
+        raise ValueError(
+            f"{name} has the columns {', '.join(present)}; it needs prompt, rationale and answer, or "
+            "a known layout. Name yours with `columns`, such as {prompt: q, rationale: work, answer: a}."
+        )
+    return lambda row: read({alias: row[column] for alias, column in aliases.items()})
 
 
 def map_uncached(table: Dataset, function: Callable[[dict], dict], description: str, **options: Any) -> Dataset:
@@ -122,9 +128,9 @@ def _aliases(present: list[str], columns: dict[str, str], name: str) -> dict[str
     return aliases
 
 
-def _rows(batch: dict[str, list], aliases: dict[str, str]) -> Iterator[Row]:
-    for cells in zip(*(batch[column] for column in aliases.values()), strict=True):
-        yield dict(zip(aliases, cells, strict=True))
+def _rows(batch: dict[str, list]) -> Iterator[Row]:
+    for cells in zip(*batch.values(), strict=True):
+        yield dict(zip(batch, cells, strict=True))
 
 
 def _convert(read: Callable[[Row], Trace], row: Row, answer_style: str | None) -> dict[str, str]:

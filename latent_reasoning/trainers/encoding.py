@@ -7,14 +7,13 @@ from pathlib import Path
 
 import datasets
 import pyarrow as pa
-import torch
 from datasets import Dataset, concatenate_datasets
 from tqdm.auto import tqdm
 from transformers import PreTrainedTokenizerBase
 
 from latent_reasoning.modeling.modeling_crvae import PROMPT, CRVAEModel, pad_examples
 from latent_reasoning.modeling.options import require_int
-from latent_reasoning.modeling.portable import FORMAT_VERSION
+from latent_reasoning.modeling.portable import FORMAT_VERSION, weights_digest
 from latent_reasoning.tasks.traces import REASON, drop_rows, map_uncached, to_traces
 
 SHARD_ROWS = 4096
@@ -101,8 +100,5 @@ def _write_shard(registers: list[list[list[float]]], file: Path) -> None:
 
 def _encoder_key(crvae: CRVAEModel) -> str:
     backbone = {k: v for k, v in crvae.config.text_config.to_dict().items() if k not in ("_name_or_path", "dtype")}
-    settings = [FORMAT_VERSION, crvae.config.registers_per_chunk, backbone]
-    digest = hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode())
-    for weight in crvae.state_dict().values():
-        digest.update(weight.cpu().contiguous().flatten().view(torch.uint8).numpy().data)
-    return digest.hexdigest()[:32]
+    settings = [FORMAT_VERSION, crvae.config.registers_per_chunk, backbone, weights_digest(crvae)]
+    return hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode()).hexdigest()[:32]

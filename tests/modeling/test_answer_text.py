@@ -27,6 +27,9 @@ from latent_reasoning.modeling.answer_text import extract_answer
         ("The answer is $5, or $6 with tax.", "5"),
         ("3 * 12 = 36", "36"),
         ("y = 2x", "y = 2x"),
+        ("So half is left, $\\frac{1}{2}$, to eat.", "\\frac{1}{2}"),
+        ("That gives \\(2\\sqrt{3}\\) at last.", "2\\sqrt{3}"),
+        ("It costs $4 and not $7.", "7"),
         ("", ""),
     ],
 )

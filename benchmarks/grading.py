@@ -1,0 +1,23 @@
+"""Checks the grader on benchmarks' gold answers: `python benchmarks/grading.py NAME_OR_FILE...`.
+
+Each gold answer, boxed, must be accepted against itself. The next problem's answer, where it is written
+differently, should seldom be; those that are accepted are listed, to be judged by eye.
+"""
+
+import itertools
+import sys
+
+from latent_reasoning.tasks.grading import grade_all
+from latent_reasoning.tasks.math_problems import load_problems
+
+
+def verdicts(pairs):
+    return grade_all([gold for gold, _ in pairs], [f"So it is \\boxed{{{answer}}}." for _, answer in pairs])
+
+
+for source in sys.argv[1:]:
+    golds = [problem.gold for problem in load_problems(source)]
+    own = verdicts([(gold, gold) for gold in golds])
+    neighbours = [pair for pair in itertools.pairwise(golds) if pair[0] != pair[1]]
+    accepted = list(itertools.compress(neighbours, verdicts(neighbours)))
+    print(f"{source}: own {sum(own)}/{len(golds)}, neighbours {len(accepted)}/{len(neighbours)} {accepted}")

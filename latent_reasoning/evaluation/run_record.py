@@ -1,0 +1,60 @@
+"""An evaluation's folder: its settings, and its samples as they are produced, so that a killed run can continue."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+RECORD_VERSION = 1
+SETTINGS, SAMPLES, RESULTS = "settings.json", "samples.jsonl", "results.json"
+
+
+class RunRecord:
+    """`samples.jsonl` holds a line for each sample, problem after problem."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.settings = json.loads((folder / SETTINGS).read_text(encoding="utf-8"))
+        if self.settings["format_version"] > RECORD_VERSION:
+            raise ValueError(f"{folder} was written by a newer release. Upgrade latent-reasoning.")
+
+    @classmethod
+    def claim(cls, folder: Path, settings: dict[str, Any]) -> "RunRecord":
+        """Starts a record, or reopens one that has these settings. A record cut off in mid-problem is trimmed."""
+        settings = json.loads(json.dumps({"format_version": RECORD_VERSION, **settings}))
+        samples = folder / SAMPLES
+        if not samples.exists() or samples.stat().st_size == 0:
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / SETTINGS).write_text(json.dumps(settings, indent=2), encoding="utf-8")
+            samples.touch()
+        record = cls(folder)
+        if changed := sorted(n for n in {*settings, *record.settings} if settings.get(n) != record.settings.get(n)):
+            raise ValueError(f"{folder} holds a run with other settings ({', '.join(changed)}). Choose another folder.")
+        with samples.open("r+b") as file:
+            file.truncate(sum(map(len, record._whole_lines())))
+        return record
+
+    def read(self) -> list[list[dict[str, Any]]]:
+        """The samples of each problem that is whole."""
+        samples, size = list(map(json.loads, self._whole_lines())), self.settings["num_samples"]
+        return [samples[start : start + size] for start in range(0, len(samples), size)]
+
+    def append(self, samples: list[dict[str, Any]]) -> None:
+        with (self.folder / SAMPLES).open("ab") as file:
+            file.write(_as_lines(samples))
+
+    def replace(self, samples: list[dict[str, Any]]) -> None:
+        partial = self.folder / f"{SAMPLES}.partial"
+        partial.write_bytes(_as_lines(samples))
+        partial.replace(self.folder / SAMPLES)
+
+    def write_results(self, results: dict[str, Any]) -> None:
+        (self.folder / RESULTS).write_text(json.dumps(results, indent=2), encoding="utf-8")
+
+    def _whole_lines(self) -> list[bytes]:
+        with (self.folder / SAMPLES).open("rb") as file:
+            lines = [line for line in file if line.endswith(b"\n")]
+        return lines[: len(lines) - len(lines) % self.settings["num_samples"]]
+
+
+def _as_lines(samples: list[dict[str, Any]]) -> bytes:
+    return "".join(json.dumps(sample) + "\n" for sample in samples).encode()

@@ -1,0 +1,132 @@
+"""Grades math answers. Math-Verify runs in worker processes, as it can hang and its timeouts need the main thread."""
+
+import atexit
+import json
+import os
+import re
+import subprocess
+import sys
+import threading
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from latent_reasoning.modeling.answer_text import extract_answer, last_boxed, normalize_answer
+
+TIME_LIMIT = 10.0
+MAX_ANSWER_CHARACTERS = 2000
+NUM_WORKERS = min(os.cpu_count() or 1, 8)
+
+TEXT = r"\\(?:text|textbf|textrm|mathrm|mbox)\s*\{([^{}]*)\}"
+UNIT_WORD = r"(?:[a-z]{4,}|[ckm]m|[km]g|ml|ft|in|mi|lbs?|oz|hrs?|min|sec|mph|day|per|sq)"
+UNIT = re.compile(rf"(?<=[\d}})])(?:\s*{TEXT}|(?:\s+{UNIT_WORD}\b)+)(?:\^\{{?[23]\}}?)?$", re.IGNORECASE)
+NOT_A_UNIT = re.compile(r"hundred|thousand|illion|dozen|squared|cubed|sqrt|\b[ap]\.?m\b|\{\s*[ie]\s*\}", re.IGNORECASE)
+
+
+def grade(gold: Any, output: str) -> bool:
+    """Whether the final answer in `output` is mathematically equal to `gold`.
+
+    It can be called from any thread. A comparison that takes more than ten seconds counts as wrong.
+    """
+    return same_answer(gold, extract_answer(output))
+
+
+def grade_all(golds: Iterable[Any], outputs: Iterable[str]) -> list[bool]:
+    pairs = list(zip(golds, outputs, strict=True))
+    with ThreadPoolExecutor(NUM_WORKERS) as threads:
+        return list(threads.map(lambda pair: grade(*pair), pairs))
+
+
+def same_answer(gold: Any, answer: str) -> bool:
+    """Compares two bare answers."""
+    written = "" if gold is None else str(gold)
+    left, right = tidy(last_boxed(written) or written), tidy(answer[: MAX_ANSWER_CHARACTERS + 1])
+    if not left:
+        raise ValueError(f"The gold answer {gold!r} is empty.")
+    if not right or len(answer) > MAX_ANSWER_CHARACTERS:
+        return False
+    if left == right:
+        return True
+    if all(re.fullmatch(r"-?[1-9]\d*", side) for side in (left, right)):
+        return False
+    if re.fullmatch(r"[A-Za-z ]{4,}", left):  # a word: as a product of letters, "east" would equal "seat"
+        return left.casefold() == right.casefold()
+    return _workers.compare(left, right)
+
+
+def tidy(answer: str) -> str:
+    """Removes what is only typography: digit groups, units, leading zeros, and words between a list's items."""
+    answer = re.sub(r"(?<=\d)(?:\\[,;! ]|\{,\}|,\\!\s*|[\u00a0\u2009\u202f])(?=\d{3}(?!\d))", "", answer)
+    answer = normalize_answer(re.sub(r"(?<!\\)\\[,;! ]|~", " ", answer).replace("\u2212", "-"))
+    answer = re.sub(r"\s*(?:\\text\s*\{\s*per ?cent\s*\}|per ?cent\b|(?<!\\)%)", r"\\%", answer)
+    answer = re.sub(r"\^\s*\{?\\circ\}?|°", "", answer)
+    answer = re.sub(r",?\s*(?:\\text\s*\{\s*(?:and|or)\s*\}|(?<=\s)(?:and|or)\s)\s*", ", ", answer)
+    while (unit := UNIT.search(answer)) and not NOT_A_UNIT.search(unit[0]):
+        answer = answer[: unit.start()]
+    if words := re.fullmatch(TEXT, answer):
+        answer = words[1].strip()
+    if re.fullmatch(r"-?\d{1,3}( \d{3})+", answer):
+        answer = answer.replace(" ", "")
+    return re.sub(r"^(-?)0+(?=\d+$)", r"\1", normalize_answer(answer))
+
+
+class Workers:
+    """Up to NUM_WORKERS processes, started when they are needed and replaced when they end."""
+
+    def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
+        self.idle: list[subprocess.Popen] = []
+        self.slots = threading.Semaphore(NUM_WORKERS)
+
+    def compare(self, gold: str, answer: str) -> bool:
+        with self.slots:
+            worker: Any = self._take()
+            reply = ""
+            try:
+                worker.stdin.write(json.dumps([gold, answer, TIME_LIMIT]) + "\n")
+                worker.stdin.flush()
+                reply = worker.stdout.readline()
+            finally:
+                if reply:
+                    self.idle.append(worker)
+                else:
+                    _stop(worker)
+        return bool(reply) and json.loads(reply)
+
+    def close(self) -> None:
+        while self.idle:
+            _stop(self.idle.pop())
+
+    def _take(self) -> subprocess.Popen:
+        while True:
+            try:
+                worker = self.idle.pop()
+            except IndexError:
+                return _start()
+            if worker.poll() is None:
+                return worker
+
+
+def _start() -> subprocess.Popen:
+    command = [sys.executable, "-P", str(Path(__file__).with_name("grading_worker.py"))]
+    worker: Any = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    )
+    if worker.stdout.readline() != "ready\n":
+        _stop(worker)
+        raise OSError(f"The grader did not start. To see why, run: {' '.join(command)}")
+    return worker
+
+
+def _stop(worker: subprocess.Popen) -> None:
+    worker.kill()
+    worker.communicate()
+
+
+_workers = Workers()
+atexit.register(_workers.close)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_workers.forget)  # a child must not share its parent's pipes

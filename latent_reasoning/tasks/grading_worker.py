@@ -1,0 +1,71 @@
+"""Compares two LaTeX answers with Math-Verify, one JSON line in and one out.
+
+`grading.py` runs this file as a script, so that starting it does not import torch.
+"""
+
+import faulthandler
+import json
+import sys
+from typing import Any
+
+import sympy
+from latex2sympy2_extended import NormalizationConfig
+from math_verify import LatexExtractionConfig, parse, verify
+
+# Math-Verify's own list of units holds variables such as `t`; the caller has removed the real ones.
+LATEX = LatexExtractionConfig(
+    boxed_match_priority=0, normalization_config=NormalizationConfig(units=False, malformed_operators=True, nits=True)
+)
+DIGITS = 60
+EXACT_TOLERANCE = 1e-45
+DECIMAL_TOLERANCE = 1e-4
+
+
+def are_equivalent(gold: str, answer: str) -> bool:
+    left, right = _parse(gold), _parse(answer)
+    if left is None or right is None:
+        return False
+    return verify(left, right, allow_set_relation_comp=True, timeout_seconds=None) and _sizes_agree(left, right)
+
+
+def _parse(latex: str) -> Any:
+    """The whole answer or nothing: trying its parts would take `4 - \\unknown` for 4."""
+    found = parse(f"\\boxed{{{latex}}}", [LATEX], "no_fallback", "first_match", parsing_timeout=None)
+    return found[0] if found else None
+
+
+def _sizes_agree(left: Any, right: Any) -> bool:
+    """Math-Verify's tolerances are absolute, so to it all tiny numbers are equal. This check is relative."""
+    numbers = [_numbers(side) for side in (left, right)]
+    if len(numbers[0]) != len(numbers[1]) or any(side.has(sympy.UnevaluatedExpr) for side in (left, right)):
+        return True  # different kinds of object, or a percentage, which may equal its number with or without the sign
+    tolerance = DECIMAL_TOLERANCE if left.has(sympy.Float) or right.has(sympy.Float) else EXACT_TOLERANCE
+    return all(abs(a - b) <= tolerance * max(a, b) for a, b in zip(*numbers, strict=True))
+
+
+def _numbers(value: Any) -> list[Any]:
+    """The sizes of the finite, non-zero numbers in a number, an equation or a collection, in order."""
+    if isinstance(value, sympy.MatrixBase):
+        parts = list(value)
+    elif isinstance(value, sympy.Tuple | sympy.Set | sympy.Equality):
+        parts = list(value.args)
+    else:
+        size = abs(value.evalf(DIGITS)) if isinstance(value, sympy.Expr) and value.is_number else None
+        return [size] if isinstance(size, sympy.Float) and size else []
+    return sorted(number for part in parts for number in _numbers(part))
+
+
+def serve() -> None:
+    are_equivalent("1", "2")  # builds the parser, which must not count against a comparison's time
+    print("ready", flush=True)
+    for line in sys.stdin:
+        gold, answer, seconds = json.loads(line)
+        # This watchdog needs no GIL and no parent, so it ends even one endless multiplication.
+        faulthandler.dump_traceback_later(seconds, exit=True)
+        verdict = bool(are_equivalent(gold, answer))
+        faulthandler.cancel_dump_traceback_later()
+        print(json.dumps(verdict), flush=True)
+
+
+if __name__ == "__main__":
+    serve()

@@ -1,0 +1,118 @@
+import itertools
+import json
+
+import pytest
+import torch
+from datasets import Dataset
+
+from latent_reasoning.cli.main import main
+from latent_reasoning.evaluation import pass_at_k
+from latent_reasoning.evaluation.math_metrics import majority, summarize, trajectory_diversity
+from latent_reasoning.tasks import math_problems
+from latent_reasoning.tasks.math_problems import load_problems
+
+
+def evaluate(folder, flags="", data="arithmetic"):
+    return main(["eval", "arithmetic", "--data", data, "--output_dir", str(folder), *flags.split()])
+
+
+def results(folder):
+    return json.loads((folder / "results.json").read_text())
+
+
+def samples(folder):
+    lines = (folder / "samples.jsonl").read_text().splitlines()
+    return [{**json.loads(line), "seconds": None, "diversity": None} for line in lines]
+
+
+@pytest.mark.parametrize(("n", "c", "k"), [(6, 0, 3), (6, 2, 1), (6, 2, 3), (6, 4, 3), (6, 1, 6)])
+def test_pass_at_k_is_the_share_of_subsets_with_a_right_sample(n, c, k):
+    subsets = list(itertools.combinations([True] * c + [False] * (n - c), k))
+    assert pass_at_k(n, c, k) == pytest.approx(sum(map(any, subsets)) / len(subsets))
+
+
+def test_pass_at_k_needs_k_samples():
+    with pytest.raises(ValueError, match="`k`"):
+        pass_at_k(4, 1, 5)
+
+
+def test_equivalent_answers_vote_together_and_empty_ones_do_not_vote():
+    assert majority(["", "", "", "", "3", "3", "0.5", r"\frac{1}{2}", "1/2"]) == 6
+
+
+def test_diversity_is_the_mean_cosine_distance_over_shared_thoughts():
+    east, north = torch.tensor([[1.0, 0.0]]), torch.tensor([[0.0, 2.0], [5.0, 5.0]])
+    assert trajectory_diversity([east, north, -east, east[:0]]) == pytest.approx((1 + 2 + 1) / 3)
+    assert trajectory_diversity([east]) is None
+
+
+def test_the_summary_of_a_case_worked_by_hand():
+    def problem(answers):
+        lengths = {"num_thoughts": 3, "num_answer_tokens": 2, "truncated": False, "seconds": 0.5, "diversity": None}
+        return [{"answer": answer, "correct": answer == "1", **lengths} for answer in answers]
+
+    summary = summarize([problem("121"), problem("221"), problem("234")])
+    assert summary["accuracy"] == summary["self_consistency"] == pytest.approx(1 / 3)
+    assert summary["pass_at_k"] == pytest.approx({"1": 1 / 3, "2": (1 + 2 / 3) / 3, "3": 2 / 3})
+    assert summary["accuracy_interval"] == pytest.approx([0.0615, 0.7923], abs=1e-4)  # Wilson's, for 1 of 3
+
+
+def test_benchmarks_by_name_join_their_parts_and_choose_their_rows(monkeypatch):
+    rows = [
+        {"question": "Q", "solution": ["S"], "final_answer": ["$2$"], "is_multiple_answer": m} for m in (True, False)
+    ]
+    monkeypatch.setattr(math_problems, "load_table", lambda *part: Dataset.from_list(rows))
+    assert [len(load_problems(name)) for name in ("olympiadbench", "olympiadbench_all", "aime24")] == [1, 2, 4]
+
+
+def test_gold_answers_are_kept_whole_and_a_missing_one_is_an_error(tmp_path):
+    (tmp_path / "a.csv").write_text("Problem,Answer\nRoots?,4 and 9\nHow many?,18.0\n")
+    assert [problem.gold for problem in load_problems(str(tmp_path / "a.csv"))] == ["4 and 9", "18"]
+    (tmp_path / "a.csv").write_text("Problem,Answer\nRoots?,4\nHow many?,\n")
+    with pytest.raises(ValueError, match="row 2: the answer is empty"):
+        load_problems(str(tmp_path / "a.csv"))
+
+
+def test_the_controls_show_that_the_bundled_models_thoughts_do_the_work(tmp_path):
+    for control in ("null", "swapped", "noise"):
+        assert evaluate(tmp_path / control, f"--limit 40 --batch_size 40 --num_samples 2 --control {control}") == 0
+    own = results(tmp_path / "null")
+    assert own["accuracy"] > 0.9
+    assert (own["mean_thoughts"], own["mean_answer_tokens"]) == (8, 1)
+    assert results(tmp_path / "swapped")["accuracy"] < 0.35
+    assert results(tmp_path / "noise")["accuracy"] < 0.35
+
+
+def test_a_record_cut_off_anywhere_continues_to_the_same_samples(tmp_path, capsys):
+    flags = "--limit 5 --num_samples 3 --do_sample --temperature 5"
+    assert evaluate(tmp_path, f"{flags} --batch_size 2") == 0
+    expected, file = samples(tmp_path), tmp_path / "samples.jsonl"
+    lines = file.read_text().splitlines(keepends=True)
+    file.write_text("".join(lines[:4]) + lines[4][:20])
+    assert main(["eval", str(tmp_path), "--regrade"]) == 1
+    assert "holds 1 of 5 problems" in capsys.readouterr().err
+
+    assert evaluate(tmp_path, f"{flags} --batch_size 3") == 0
+    assert samples(tmp_path) == expected
+    assert file.read_text().startswith("".join(lines[:3]))
+
+    before = file.read_text()
+    assert evaluate(tmp_path, f"{flags} --stop_margin 1") == 1
+    assert "other settings (stop_margin)" in capsys.readouterr().err
+    assert file.read_text() == before
+
+
+def test_saved_texts_are_graded_again_without_the_model(tmp_path):
+    assert evaluate(tmp_path, "--limit 2") == 0
+    file = tmp_path / "samples.jsonl"
+    first, second = map(json.loads, file.read_text().splitlines())
+    file.write_text(json.dumps({**first, "text": "It is 99."}) + "\n" + json.dumps(second) + "\n")
+    assert main(["eval", str(tmp_path), "--regrade"]) == 0
+    assert results(tmp_path)["accuracy"] == 0.5
+    assert samples(tmp_path)[0]["answer"] == "99"
+
+
+def test_a_misspelt_option_does_not_claim_the_folder(tmp_path, capsys):
+    assert evaluate(tmp_path, "--limit 1 --stop_margn 1") == 1
+    assert "Did you mean `stop_margin`" in capsys.readouterr().err
+    assert evaluate(tmp_path, "--limit 1 --stop_margin 1") == 0
