@@ -3,24 +3,31 @@
 import argparse
 import dataclasses
 import json
+import os
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
-from latent_reasoning.cli.loading import load_pipeline
+from latent_reasoning.checkpoints import FOLDER
+from latent_reasoning.cli.loading import load_model
 from latent_reasoning.evaluation.math_run import MathRun, evaluate_math, regrade
+from latent_reasoning.evaluation.math_sweep import sweep_math
 from latent_reasoning.evaluation.solver_report import terminal_tables, write_report
 from latent_reasoning.evaluation.solver_sweep import Sweep, evaluate_solver
+from latent_reasoning.hub_cards.card import public_name
+from latent_reasoning.hub_cards.results import add_results
 from latent_reasoning.trainers.recipe_files import parse_flags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
-        "Also: --split test, --limit N, --batch_size N, --seed 0. For a solver: --num_steps 1 4 16, --samplers "
-        "NAME..., --decodings greedy sampled, --paper_split, --num_timed 32. For an ATF model: --num_samples 16, "
-        "--control swapped|noise, --columns, --single_answer, and any option of `generate`."
+        "Also: --split test, --limit N, --batch_size N, --seed 0. "
+        "For a solver: --num_steps 1 4 16, --samplers NAME..., --decodings greedy sampled, --paper_split, "
+        "--num_timed 32. "
+        "For math: --num_samples 16, --sweep OPTION VALUE..., --control swapped|noise, --thinking_budget N, "
+        "--columns, --single_answer, and any option of `generate`."
     )
     parser.add_argument("model", help="a folder, a Hub id or a bundled name; with --regrade, an earlier output folder")
     parser.add_argument("--data", nargs="+", help="names such as gsm8k or maze10, files or Hub ids")
@@ -37,16 +44,38 @@ def run(args: argparse.Namespace, extra: list[str]) -> None:
         return
     if not args.data:
         raise ValueError("`eval` needs `--data`: a name such as gsm8k or maze10, a file or a Hub id.")
-    model = load_pipeline(args.model, args.trust_remote_code).model
-    (_evaluate_solver if hasattr(model, "samplers") else _evaluate_math)(model, args, parse_flags(extra))
+    model, tokenizer = load_model(args.model, args.trust_remote_code)
+    if hasattr(model, "samplers"):
+        _evaluate_solver(model, args, parse_flags(extra))
+    elif model.can_generate():
+        _evaluate_math(model, tokenizer, args, parse_flags(extra))
+    else:
+        raise ValueError(f"{args.model} is a {type(model).__name__}, which does not answer questions.")
 
 
-def _evaluate_math(model: Any, args: argparse.Namespace, options: dict[str, Any]) -> None:
+def _evaluate_math(model: Any, tokenizer: Any, args: argparse.Namespace, options: dict[str, Any]) -> None:
     if len(args.data) > 1:
-        raise ValueError("An ATF model is evaluated on one `--data` at a time.")
-    math_run = MathRun.from_options({**options, "data": args.data[0]})
+        raise ValueError("Math is evaluated on one `--data` at a time.")
+    options["data"] = args.data[0]
+    if (sweep := options.pop("sweep", None)) is not None:
+        if not isinstance(sweep, list) or args.output_dir is None:
+            raise ValueError("A sweep is written `--sweep OPTION VALUE... --output_dir FOLDER`.")
+        print(json.dumps(sweep_math(model, tokenizer, options, str(sweep[0]), sweep[1:], args.output_dir), indent=2))
+        return
+    math_run = MathRun.from_options(options)
     with tempfile.TemporaryDirectory() as scratch:
-        print(json.dumps(evaluate_math(model, math_run, args.output_dir or Path(scratch)), indent=2))
+        results = evaluate_math(model, tokenizer, math_run, args.output_dir or Path(scratch))
+    print(json.dumps(results, indent=2))
+    card = Path(args.model, "README.md").resolve()
+    is_writable = os.access(card, os.W_OK) and card.parent == Path(args.model).resolve()  # not a link into a cache
+    if is_writable and not card.is_relative_to(FOLDER.resolve()) and not options.get("control"):
+        metrics = {"accuracy": results["accuracy"]}
+        if math_run.num_samples > 1:
+            metrics[f"pass@{math_run.num_samples}"] = results["pass_at_k"][str(math_run.num_samples)]
+            metrics["self_consistency"] = results["self_consistency"]
+        settings = {"problems": results["problems"], "num_samples": math_run.num_samples, "seed": math_run.seed}
+        settings.update(split=math_run.split, **math_run.generation)
+        add_results(card.parent, public_name(math_run.data), metrics, settings)
 
 
 def _evaluate_solver(model: Any, args: argparse.Namespace, options: dict[str, Any]) -> None:

@@ -1,11 +1,12 @@
-"""Turns the MODEL argument into a pipeline."""
+"""Turns the MODEL argument into a model or a pipeline."""
 
 import os
 from pathlib import Path
+from typing import Any
 
 import torch
-from transformers import AutoModel
-from transformers.utils import logging
+from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer, PreTrainedConfig
+from transformers.utils import find_adapter_config_file, logging
 
 from latent_reasoning.checkpoints import FOLDER, bundled, bundled_names
 from latent_reasoning.hub_cards.card import is_hub_id
@@ -14,7 +15,11 @@ from latent_reasoning.pipelines.latent_reasoning_pipeline import LatentReasoning
 
 
 def load_pipeline(model: str, trust_remote_code: bool = False) -> LatentReasoningPipeline:
-    """`model` is a folder, a bundled name or a Hub id, tried in that order."""
+    return LatentReasoningPipeline(*load_model(model, trust_remote_code))
+
+
+def load_model(model: str, trust_remote_code: bool = False) -> tuple[Any, Any]:
+    """The model and tokenizer in a folder, a bundled name or a Hub id, tried in that order."""
     if model in bundled_names() and not os.path.isdir(model):
         model = bundled(model)
     elif not os.path.isdir(model) and not is_hub_id(model):
@@ -22,5 +27,10 @@ def load_pipeline(model: str, trust_remote_code: bool = False) -> LatentReasonin
     logging.disable_progress_bar()
     # The bundled models are too small to gain from bfloat16, and their figures were measured in float32.
     dtype = torch.bfloat16 if has_fast_bf16() and Path(model).parent != FOLDER else torch.float32
-    loaded = AutoModel.from_pretrained(model, trust_remote_code=trust_remote_code, dtype=dtype)
-    return LatentReasoningPipeline(loaded, getattr(loaded, "saved_tokenizer", None))
+    is_ours = find_adapter_config_file(model) or "format_version" in PreTrainedConfig.get_config_dict(model)[0]
+    auto_class = AutoModel if is_ours else AutoModelForCausalLM
+    loaded = auto_class.from_pretrained(model, trust_remote_code=trust_remote_code, dtype=dtype)
+    tokenizer = getattr(loaded, "saved_tokenizer", None)
+    if tokenizer is None:
+        tokenizer = AutoTokenizer.from_pretrained(model, trust_remote_code=trust_remote_code)
+    return loaded.to(torch.accelerator.current_accelerator(check_available=True) or "cpu"), tokenizer

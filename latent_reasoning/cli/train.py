@@ -6,6 +6,7 @@ from latent_reasoning.trainers.atf_recipe import run_atf_recipe
 from latent_reasoning.trainers.recipe_files import read_recipe
 from latent_reasoning.trainers.recipes import claim_output_dir, is_finished, push_finished_run
 from latent_reasoning.trainers.solver_recipe import run_solver_recipe
+from latent_reasoning.trainers.text_cot_recipe import run_text_cot_recipe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,5 +20,6 @@ def run(args: argparse.Namespace, extra: list[str]) -> None:
     claim_output_dir(options)
     if options.get("push_to_hub") is True and is_finished(str(options["output_dir"])):
         push_finished_run(options)
-    (run_atf_recipe if options["method"] == "atf" else run_solver_recipe)(options)
+    runners = {"atf": run_atf_recipe, "text_cot": run_text_cot_recipe}
+    runners.get(str(options["method"]), run_solver_recipe)(options)
     print(f"The model is in {options['output_dir']}")

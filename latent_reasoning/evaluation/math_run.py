@@ -1,24 +1,21 @@
-"""Runs an ATF model on math problems, grades its answers, and keeps a record."""
+"""Runs a model on math problems, grades its answers, and keeps a record."""
 
-import dataclasses
 import hashlib
+import itertools
 import json
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import torch
-from torch import Tensor
 from tqdm.auto import tqdm
 
-from latent_reasoning.evaluation.math_metrics import summarize, trajectory_diversity
+from latent_reasoning.evaluation.math_metrics import summarize
+from latent_reasoning.evaluation.reasoners import LatentReasoner, TextReasoner
 from latent_reasoning.evaluation.run_record import RunRecord
 from latent_reasoning.modeling.answer_text import extract_answer
 from latent_reasoning.modeling.answering import MAX_RETURN_SEQUENCES
-from latent_reasoning.modeling.options import require_choice, require_int
+from latent_reasoning.modeling.options import require_int
 from latent_reasoning.modeling.portable import weights_digest
-from latent_reasoning.modeling.row_noise import RowNoise
 from latent_reasoning.tasks.grading import grade_all
 from latent_reasoning.tasks.math_problems import Problem, load_problems
 
@@ -27,10 +24,8 @@ from latent_reasoning.tasks.math_problems import Problem, load_problems
 class MathRun:
     """
     Args:
-        control: `swapped` answers from the next problem's thoughts, and `noise` from as many random vectors of the
-            registers' mean and scale. If the score holds up, the thoughts were not doing the work.
         batch_size: Problems at once; each takes `num_samples` rows.
-        generation: Options for `generate`.
+        generation: Options for `generate`, with `control` or `thinking_budget`.
     """
 
     data: str
@@ -39,7 +34,6 @@ class MathRun:
     single_answer: bool = False
     limit: int | None = None
     num_samples: int = 1
-    control: str | None = None
     seed: int = 0
     batch_size: int = 16
     generation: dict[str, Any] = field(default_factory=dict)
@@ -47,7 +41,7 @@ class MathRun:
     def __post_init__(self) -> None:
         require_int("num_samples", self.num_samples, 1, MAX_RETURN_SEQUENCES)
         require_int("batch_size", self.batch_size, 1)
-        require_choice("control", self.control, ["swapped", "noise", None])
+        require_int("seed", self.seed, 0)
         if self.limit is not None:
             require_int("limit", self.limit, 1)
         for name in self.generation.keys() & {"num_return_sequences", "return_dict_in_generate", "thoughts"}:
@@ -62,19 +56,23 @@ class MathRun:
         return cls(**own, generation={name: value for name, value in options.items() if name not in own})
 
 
-def evaluate_math(model: Any, run: MathRun, folder: Path) -> dict[str, Any]:
+def evaluate_math(model: Any, tokenizer: Any, run: MathRun, folder: Path) -> dict[str, Any]:
     """Continues the record in `folder` to its end, and returns the run's figures."""
+    reasoner_class = LatentReasoner if model.config.model_type == "atf" else TextReasoner
+    reasoner = reasoner_class(model, tokenizer, **run.generation)
     problems = load_problems(run.data, run.split, run.columns, run.single_answer)[: run.limit]
-    if len(problems) < (2 if run.control == "swapped" else 1):
-        raise ValueError(f"{run.data} has too few problems for this run: {len(problems)}.")
-    prompts = [_prompt_ids(model, problem, number, run) for number, problem in enumerate(problems, start=1)]
-    record = RunRecord.claim(folder, _settings(model, run, problems))
+    if not problems:
+        raise ValueError(f"{run.data} has no problems.")
+    prompts = [_prompt_ids(reasoner, problem, f"{run.data}, problem {n}") for n, problem in enumerate(problems, 1)]
+    record = RunRecord.claim(folder, _settings(reasoner, run, problems))
     done = len(record.read())
     with tqdm(total=len(problems), initial=done, unit="problem", disable=None) as progress:
         for start in range(done, len(problems), run.batch_size):
             batch = range(start, min(start + run.batch_size, len(problems)))
-            samples = _answer(model, prompts, batch, run)
-            record.append(_graded([{**problems[sample["problem"]]._asdict(), **sample} for sample in samples]))
+            places = itertools.product(batch, range(run.num_samples))
+            results = zip(places, reasoner.answer(prompts, batch, run.num_samples, run.seed), strict=True)
+            samples = [{"problem": p, "sample": s, **problems[p]._asdict(), **result} for (p, s), result in results]
+            record.append(_graded(samples))
             progress.update(len(batch))
     return _conclude(record)
 
@@ -103,67 +101,23 @@ def _graded(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:
     ]
 
 
-def _prompt_ids(model: Any, problem: Problem, number: int, run: MathRun) -> list[int]:
+def _prompt_ids(reasoner: LatentReasoner | TextReasoner, problem: Problem, place: str) -> list[int]:
     try:
-        return model.encode_prompt(problem.prompt, model.saved_tokenizer, **run.generation)
+        return reasoner.prompt_ids(problem.prompt)
     except ValueError as error:
-        raise ValueError(f"{run.data}, problem {number}: {error}") from None
+        raise ValueError(f"{place}: {error}") from None
 
 
-def _settings(model: Any, run: MathRun, problems: list[Problem]) -> dict[str, Any]:
+def _settings(reasoner: LatentReasoner | TextReasoner, run: MathRun, problems: list[Problem]) -> dict[str, Any]:
     """All that decides the samples. The model and the data count by their content, wherever they are stored."""
-    thinking = dataclasses.asdict(model.config.thinking_options(**run.generation))
-    text = {k: v for k, v in model.generation_config.to_diff_dict().items() if k != "transformers_version"}
+    saved = reasoner.model.generation_config.to_diff_dict()
     return {
-        "weights": weights_digest(model),
-        "prompt_format": model.saved_tokenizer.chat_template,
+        "weights": weights_digest(reasoner.model),
+        "prompt_format": reasoner.tokenizer.chat_template,
         "problems": hashlib.sha256(json.dumps(problems).encode()).hexdigest(),
         "num_problems": len(problems),
         "num_samples": run.num_samples,
-        "control": run.control,
         "seed": run.seed,
-        **{**text, **thinking, **run.generation},
+        **{name: value for name, value in saved.items() if name != "transformers_version"},
+        **reasoner.settings,
     }
-
-
-def _answer(model: Any, prompts: list[list[int]], batch: range, run: MathRun) -> list[dict[str, Any]]:
-    tokenizer, size = model.saved_tokenizer, run.num_samples
-    inputs = _pad(model, [prompts[index] for index in batch])
-    options = {"seed": run.seed, "num_return_sequences": size, "tokenizer": tokenizer, **run.generation}
-    if run.control is not None:
-        donors = [prompts[(index + (run.control == "swapped")) % len(prompts)] for index in batch]
-        options.update(_control_thoughts(model, _pad(model, donors), options, run))
-    began = time.perf_counter()
-    output = model.generate(**inputs, **options, return_dict_in_generate=True)
-    results = model.read_answers(output, inputs["input_ids"].shape[1], tokenizer, options)
-    seconds = (time.perf_counter() - began) / len(results)
-    counts = output.num_thoughts.tolist()
-    thoughts = [row[:count] for row, count in zip(model.normalize(output.thoughts).cpu(), counts, strict=True)]
-    diversities = [trajectory_diversity(thoughts[start : start + size]) for start in range(0, len(thoughts), size)]
-    return [
-        {
-            "problem": batch[row // size],
-            "sample": row % size,
-            **result,
-            "diversity": diversities[row // size],
-            "seconds": seconds,
-        }
-        for row, result in enumerate(results)
-    ]
-
-
-def _control_thoughts(
-    model: Any, donors: dict[str, Tensor], options: dict[str, Any], run: MathRun
-) -> dict[str, Tensor]:
-    one_token = {"max_new_tokens": 1, "min_new_tokens": None, "return_dict_in_generate": True}
-    output = model.generate(**donors, **{**options, **one_token})
-    thoughts = output.thoughts
-    if run.control == "noise" and thoughts.shape[1]:
-        noise = RowNoise(donors["input_ids"], donors["attention_mask"], run.num_samples, run.seed, stream="control")
-        thoughts = model.denormalize(torch.stack([noise.normal(thoughts.shape[2]) for _ in thoughts[0]], dim=1))
-    return {"thoughts": thoughts, "num_thoughts": output.num_thoughts}
-
-
-def _pad(model: Any, prompts: list[list[int]]) -> dict[str, Tensor]:
-    batch = model.saved_tokenizer.pad({"input_ids": prompts}, padding_side="left", return_tensors="pt", verbose=False)
-    return dict(batch.to(model.device))

@@ -47,8 +47,8 @@ def build_card(
     example = description.examples[0] if description.examples else ""
     snippet = description.snippet.format(model_id=_literal(model_id), example=_literal(example))
     training = {
-        "base_model": _public_name(description.base_model) if description.base_model else "none: from scratch",
-        "data": [_public_name(source) for source in datasets],
+        "base_model": public_name(description.base_model) if description.base_model else "none: from scratch",
+        "data": [public_name(source) for source in datasets],
         **description.settings,
     }
     sections = [
@@ -66,7 +66,7 @@ def is_hub_id(source: str | None) -> bool:
     return source is not None and bool(re.fullmatch(r"[\w.-]+/[\w.-]+", source)) and not os.path.exists(source)
 
 
-def _public_name(source: str) -> str:
+def public_name(source: str) -> str:
     """A card is published, so it names a local file without the folders above it."""
     return source if is_hub_id(source) else Path(source).name
 

@@ -6,6 +6,7 @@ import time
 from transformers import PreTrainedTokenizerBase
 
 PLAIN_TEMPLATE = "{{ messages | map(attribute='content') | join('\\n') }}"
+THINK_TAGS = ("<think>", "</think>")
 MAX_PROMPT_CHARACTERS = 1_000_000
 
 

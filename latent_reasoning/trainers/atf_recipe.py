@@ -40,7 +40,7 @@ def run_atf_recipe(options: dict[str, Any]) -> None:
     crvae = _plan_crvae(options, atf, stages_folder / "crvae")
     if is_finished(atf.args.output_dir):
         return
-    data, names = _load_data(options)
+    data, names = load_recipe_data(options)
     atf.rehearse(**data)
     if isinstance(crvae, Stage):
         claim_output_dir({**crvae.options, **{name: options.get(name) for name in DATA_OPTIONS}})
@@ -73,7 +73,7 @@ def _plan_crvae(options: dict[str, Any], atf: Stage, folder: Path) -> Stage | st
     return plan
 
 
-def _load_data(options: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+def load_recipe_data(options: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """The trainers' data set arguments, and the names of the training sets."""
     sources, eval_sources = (_as_list(options.get(name)) for name in ("dataset_name", "eval_dataset_name"))
     if not sources:

@@ -60,6 +60,8 @@ def push_finished_run(options: dict[str, Any]) -> None:
     folder = Path(str(options["output_dir"]))
     if not (folder / "config.json").exists():
         raise ValueError(f"{folder} holds an adapter, which is pushed with its base only at the end of its training.")
+    if options.get("method") == "text_cot":
+        raise ValueError(f"{folder} holds a plain causal LM: upload it with `hf upload`.")
     AutoModel.from_pretrained(folder).push_to_hub(
         options.get("hub_model_id") or folder.resolve().name,
         private=options.get("hub_private_repo"),

@@ -51,7 +51,7 @@ def parse_solver_recipe(options: dict[str, Any]) -> tuple[SolverRecipe, dict[str
         raise ValueError("`model` must be a mapping of config options, set by flags such as `--model.hidden_size 64`.")
     config_options = {option.name for option in dataclasses.fields(SolverConfig)} - {"task"}
     require_known(model_options, [*config_options, "attn_implementation"])
-    require_choice("method", options.get("method"), [*METHODS, "atf"])
+    require_choice("method", options.get("method"), [*METHODS, "atf", "text_cot"])
     recipe, args = parse_options(options, SolverRecipe, SequenceSolvingConfig)
     if generator := parse_generator(recipe.data):
         recipe.task = recipe.task or generator[0]

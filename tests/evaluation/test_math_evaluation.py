@@ -1,12 +1,16 @@
 import itertools
 import json
+import shutil
 
 import pytest
 import torch
 from datasets import Dataset
+from huggingface_hub import ModelCard
 
+from latent_reasoning import bundled
 from latent_reasoning.cli.main import main
 from latent_reasoning.evaluation import pass_at_k
+from latent_reasoning.evaluation.evaluate_metrics import MathAccuracy, PassAtK, SelfConsistency, TrajectoryDiversity
 from latent_reasoning.evaluation.math_metrics import majority, summarize, trajectory_diversity
 from latent_reasoning.tasks import math_problems
 from latent_reasoning.tasks.math_problems import load_problems
@@ -116,3 +120,34 @@ def test_a_misspelt_option_does_not_claim_the_folder(tmp_path, capsys):
     assert evaluate(tmp_path, "--limit 1 --stop_margn 1") == 1
     assert "Did you mean `stop_margin`" in capsys.readouterr().err
     assert evaluate(tmp_path, "--limit 1 --stop_margin 1") == 0
+
+
+def test_the_evaluate_metrics():
+    options = {"keep_in_memory": True}
+    outputs, golds = [["It is 2.", "3", r"\boxed{3.0}"], ["7", "7", "7"]], ["2", "7"]
+    assert MathAccuracy(**options).compute(predictions=["It is 2.", "8"], references=golds)["accuracy"] == 0.5
+    assert PassAtK(**options).compute(predictions=outputs, references=golds, k=2) == {"pass@2": pytest.approx(5 / 6)}
+    assert SelfConsistency(**options).compute(predictions=outputs, references=golds) == {"self_consistency": 0.5}
+    assert TrajectoryDiversity(**options).compute(predictions=[[[[1.0, 0.0]], [[0.0, 3.0]]]]) == {"diversity": 1.0}
+
+
+def test_a_sweep_runs_each_value_and_plots_them(tmp_path):
+    assert evaluate(tmp_path, "--limit 2 --num_samples 2 --sweep max_thoughts 0 3") == 0
+    runs = json.loads((tmp_path / "sweep.json").read_text())["max_thoughts"]
+    assert {value: run["mean_thoughts"] for value, run in runs.items()} == {"0": 0, "3": 3}
+    assert (tmp_path / "sweep.png").read_bytes().startswith(b"\x89PNG")
+
+    assert evaluate(tmp_path, "--limit 4 --sweep temperature 0 100") == 0
+    assert results(tmp_path / "temperature=0")["accuracy"] > results(tmp_path / "temperature=100")["accuracy"]
+
+
+def test_results_go_into_a_local_models_card_once_and_controls_do_not(tmp_path):
+    folder = shutil.copytree(bundled("arithmetic"), tmp_path / "model")
+    before = ModelCard.load(folder / "README.md")
+    for flags in ([], [], ["--control", "noise"]):
+        assert main(["eval", str(folder), "--data", "arithmetic", "--limit", "3", *flags]) == 0
+    card = ModelCard.load(folder / "README.md")
+    [result] = card.data.eval_results
+    assert (result.dataset_name, result.metric_type, result.metric_value) == ("arithmetic", "accuracy", 1.0)
+    assert result.metric_args["problems"] == 3
+    assert (card.text, card.data.widget) == (before.text, before.data.widget)

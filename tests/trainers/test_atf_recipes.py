@@ -1,5 +1,6 @@
 """The recipes and the example script, run as users run them, at a tiny size."""
 
+import json
 import os
 import runpy
 import socket
@@ -9,11 +10,14 @@ from pathlib import Path
 
 import pytest
 import torch
+from datasets import Dataset
 from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM
 
 from latent_reasoning.cli.loading import load_pipeline
 from latent_reasoning.cli.main import main
+from latent_reasoning.tasks import traces
+from tests.tasks.test_traces import LAYOUTS
 from tests.tiny_models import backbone_config, sums, tiny_tokenizer
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -28,8 +32,12 @@ def data(tmp_path):
 
 @pytest.fixture
 def backbone(tmp_path):
+    return save_backbone(tmp_path, "llama")
+
+
+def save_backbone(tmp_path, family):
     tokenizer = tiny_tokenizer()
-    config = backbone_config(tokenizer, max_position_embeddings=1024)
+    config = backbone_config(tokenizer, family, max_position_embeddings=1024)
     AutoModelForCausalLM.from_config(config).save_pretrained(tmp_path / "backbone")
     tokenizer.save_pretrained(tmp_path / "backbone")
     return str(tmp_path / "backbone")
@@ -45,6 +53,36 @@ def test_a_recipe_trains_a_model_that_thinks(recipe, backbone, data, tmp_path):
     pipe = load_pipeline(str(tmp_path / "run"))
     assert pipe("What is 1 plus 1?", min_thoughts=2, max_thoughts=2, max_new_tokens=2)["num_thoughts"] == 2
     assert str(tmp_path) not in (tmp_path / "run/config.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("recipe", "family", "layouts"),
+    [
+        ("qwen3_1.7b", "qwen3", ["openmath", "openr1", "deepscaler"]),
+        ("qwen3_4b", "qwen3", ["openmath", "openr1", "deepscaler"]),
+        ("llama3.2_1b", "llama", ["gsm8k-aug"]),
+        ("llama3.1_8b", "llama", ["dart"]),
+    ],
+)
+def test_a_paper_recipe_trains_a_tiny_backbone_of_its_family(recipe, family, layouts, tmp_path, monkeypatch):
+    tables = iter([Dataset.from_list([LAYOUTS[layout][0]] * 2) for layout in layouts])
+    monkeypatch.setattr(traces, "load_table", lambda *_: next(tables))
+    flags = ["--model_name_or_path", save_backbone(tmp_path, family)]
+    assert train(f"atf_paper/{recipe}.yaml", tmp_path / "run", *flags) == 0
+    pipe = load_pipeline(str(tmp_path / "run"))
+    assert f'"rows": {2 * len(layouts)}' in pipe.model.saved_card
+    assert pipe("Twice 4?", min_thoughts=4, max_thoughts=4, max_new_tokens=2)["num_thoughts"] == 4
+
+
+def test_the_compression_sweep_trains_and_measures_each_ratio(data, tmp_path, monkeypatch):
+    flags = ["--ratios", "2", "8", "--data", data, "--traces", data, "--dataset_name", data, *QUICK]
+    monkeypatch.setattr(sys, "argv", ["script", str(EXAMPLES / "recipes/atf_arithmetic.yaml"), str(tmp_path), *flags])
+    script = runpy.run_path(str(EXAMPLES.parent / "benchmarks/atf_compression.py"), run_name="__main__")
+    assert [load_pipeline(str(tmp_path / f"ratio={n}")).model.get_crvae().config.chunk_size for n in (2, 8)] == [2, 8]
+    [runs] = json.loads((tmp_path / "sweep.json").read_text()).values()
+    assert runs["2"]["reconstruction_accuracy"] < 0.5  # after two steps of training
+    trained = load_pipeline("arithmetic").model.get_crvae()
+    assert script["reconstruction_accuracy"](trained, traces.load_traces("arithmetic", split="test", max_rows=8)) > 0.95
 
 
 def test_the_example_script_trains_and_answers(backbone, data, tmp_path, monkeypatch, capsys):

@@ -1,0 +1,34 @@
+# The supervised part of the ATF paper's Llama-3.1-8B run (Table 2, whose figures also include RL).
+# It needs several GPUs, and has never been run at this size.
+# A line marked "ours" holds a value that the paper does not give.
+method: atf
+output_dir: runs/atf_llama3.1_8b
+model_name_or_path: meta-llama/Llama-3.1-8B
+dataset_name: hkust-nlp/dart-math-hard  # the paper says only "DART-MATH-derived"
+answer_style: solution  # ours
+max_rationale_length: 1024  # ours
+latent_dim: 128  # ours
+
+crvae:
+  chunk_size: 22  # with 4 registers, Table 10's 5.5 : 1
+  initial_registers_per_chunk: 11
+  registers_per_chunk: 4
+  num_train_epochs: 1
+  learning_rate: 3e-5
+  per_device_train_batch_size: 2  # ours
+  gradient_accumulation_steps: 8  # ours
+  warmup_steps: 0.01  # ours
+  activation_checkpointing: true
+  save_total_limit: 2
+
+max_thoughts: 192  # ours: room for the longest rationale
+num_flow_steps: 24
+max_new_tokens: 1280  # ours
+
+num_train_epochs: 1
+learning_rate: 2e-5  # ours
+per_device_train_batch_size: 2  # ours
+gradient_accumulation_steps: 8  # ours
+warmup_steps: 0.01  # ours
+activation_checkpointing: true
+save_total_limit: 2

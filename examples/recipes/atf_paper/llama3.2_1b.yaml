@@ -1,0 +1,28 @@
+# The ATF paper's Llama-3.2-1B run on GSM8K-Aug (Table 3). It needs a GPU, and has never been run at this size.
+# For the table's MATH column, pass MATH's training set as --dataset_name, with --max_thoughts 64.
+# A line marked "ours" holds a value that the paper does not give.
+method: atf
+output_dir: runs/atf_llama3.2_1b
+model_name_or_path: meta-llama/Llama-3.2-1B-Instruct
+dataset_name: whynlp/gsm8k-aug
+latent_dim: 64  # ours
+
+crvae:
+  chunk_size: 4  # ours: near the table's 6.4 thoughts for a trace of about 25 tokens
+  initial_registers_per_chunk: 2
+  registers_per_chunk: 1
+  num_train_epochs: 1
+  learning_rate: 3e-5
+  per_device_train_batch_size: 64  # ours
+  warmup_steps: 0.01  # ours
+  save_total_limit: 2
+
+max_thoughts: 32
+num_flow_steps: 24
+max_new_tokens: 32  # ours
+
+num_train_epochs: 1
+learning_rate: 1e-4  # ours
+per_device_train_batch_size: 64  # ours
+warmup_steps: 0.01  # ours
+save_total_limit: 2

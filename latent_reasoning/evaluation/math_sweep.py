@@ -1,0 +1,58 @@
+"""Evaluations that differ in one option, with their plot (the ATF paper's Figure 3 and Tables 2, 4, 7, 8 and 11)."""
+
+import json
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from matplotlib.figure import Figure
+
+from latent_reasoning.evaluation.math_run import MathRun, evaluate_math
+
+
+def sweep_math(
+    model: Any, tokenizer: Any, options: dict[str, Any], name: str, values: list[Any], folder: Path
+) -> dict[str, dict[str, Any]]:
+    """One record for each value of the option `name`, in a folder of its own."""
+    runs = {str(value): MathRun.from_options({**options, **_setting(name, value)}) for value in values}
+    results = {
+        value: evaluate_math(model, tokenizer, run, folder / quote(f"{name}={value}", safe="="))
+        for value, run in runs.items()
+    }
+    write_sweep(name, results, folder)
+    return results
+
+
+def write_sweep(name: str, results: dict[str, dict[str, Any]], folder: Path) -> None:
+    """Writes sweep.json and sweep.png. The values are evenly spaced, in the order given."""
+    (folder / "sweep.json").write_text(json.dumps({name: results}, indent=2), encoding="utf-8")
+    labels, runs = [value.replace("$", r"\$") for value in results], list(results.values())
+    figure = Figure(figsize=(11, 3.2), layout="constrained")
+    scores, thinking, coverage = figure.subplots(1, 3)
+    scores.plot(labels, [100 * run["accuracy"] for run in runs], "o-", label="pass@1")
+    scores.fill_between(labels, *([100 * run["accuracy_interval"][end] for run in runs] for end in (0, 1)), alpha=0.2)
+    if any(run["samples_per_problem"] > 1 for run in runs):
+        scores.plot(labels, [100 * max(run["pass_at_k"].values()) for run in runs], "s-", label="any sample")
+        scores.plot(labels, [100 * run["self_consistency"] for run in runs], "^--", label="vote")
+    if "reconstruction_accuracy" in runs[0]:
+        scores.plot(labels, [100 * run["reconstruction_accuracy"] for run in runs], "x:", label="reconstruction")
+    scores.set(xlabel=name, ylabel="% right")
+    scores.legend()
+    thinking.plot(labels, [run["mean_thoughts"] for run in runs], "o-")
+    thinking.set(xlabel=name, ylabel="thinking length (solid)", ylim=(0, 1 + max(run["mean_thoughts"] for run in runs)))
+    if any(run["diversity"] is not None for run in runs):
+        spread = thinking.twinx()
+        spread.plot(labels, [run["diversity"] for run in runs], "s--", color="tab:red")
+        spread.set(ylabel="diversity (dashed)", ylim=(0, None))
+    for label, run in zip(labels, runs, strict=True):
+        coverage.plot(list(run["pass_at_k"]), [100 * share for share in run["pass_at_k"].values()], "o-", label=label)
+    coverage.set(xlabel="k", ylabel="pass@k, %")
+    coverage.legend(title=name)
+    figure.savefig(folder / "sweep.png", dpi=100)
+
+
+def _setting(name: str, value: Any) -> dict[str, Any]:
+    """A temperature means nothing without sampling, and the paper writes greedy text as temperature 0."""
+    if name == "temperature":
+        return {"do_sample": value != 0, "temperature": value or None}
+    return {name: value}

@@ -1,0 +1,138 @@
+"""The two kinds of model that a math evaluation runs: one thinks in vectors, and the baseline thinks in text."""
+
+import dataclasses
+import itertools
+import time
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import LogitsProcessor, LogitsProcessorList
+
+from latent_reasoning.evaluation.math_metrics import trajectory_diversity
+from latent_reasoning.modeling.answering import AnswerWriter, default_max_new_tokens
+from latent_reasoning.modeling.configuration_atf import THINKING_OPTIONS
+from latent_reasoning.modeling.options import require_choice, require_int
+from latent_reasoning.modeling.prompts import THINK_TAGS, fix_prompt_format, tokenize_prompts
+from latent_reasoning.modeling.row_noise import RowNoise
+from latent_reasoning.modeling.thinking import Context
+
+
+class LatentReasoner:
+    """An ATF model with the options of `generate`.
+
+    With `control="swapped"` it answers from the next problem's thoughts, and with `"noise"` from as many random
+    vectors of the registers' mean and scale. If the score holds up, the thoughts were not doing the work.
+    """
+
+    def __init__(self, model: Any, tokenizer: Any, control: str | None = None, **options: Any) -> None:
+        require_choice("control", control, ["swapped", "noise", None])
+        self.model, self.tokenizer, self.control, self.options = model, tokenizer, control, options
+        self.settings = {"control": control, **dataclasses.asdict(model.config.thinking_options(**options)), **options}
+
+    def prompt_ids(self, question: str) -> list[int]:
+        return self.model.encode_prompt(question, self.tokenizer, **self.options)
+
+    def answer(self, prompts: list[list[int]], batch: range, num_samples: int, seed: int) -> list[dict[str, Any]]:
+        """`num_samples` results for each of the `prompts` whose index is in `batch`."""
+        inputs = _pad(self.model, self.tokenizer, [prompts[index] for index in batch])
+        options = {"seed": seed, "num_return_sequences": num_samples, "tokenizer": self.tokenizer, **self.options}
+        if self.control is not None:
+            if self.control == "swapped" and len(prompts) < 2:
+                raise ValueError("Swapping thoughts needs at least two problems.")
+            donors = [prompts[(index + (self.control == "swapped")) % len(prompts)] for index in batch]
+            options.update(self._control_thoughts(_pad(self.model, self.tokenizer, donors), options))
+        began = time.perf_counter()
+        output = self.model.generate(**inputs, **options, return_dict_in_generate=True)
+        results = self.model.read_answers(output, inputs["input_ids"].shape[1], self.tokenizer, options)
+        seconds = (time.perf_counter() - began) / len(results)
+        normalized = self.model.normalize(output.thoughts).cpu()
+        thoughts = [row[: result["num_thoughts"]] for row, result in zip(normalized, results, strict=True)]
+        spreads = [trajectory_diversity(thoughts[i : i + num_samples]) for i in range(0, len(thoughts), num_samples)]
+        return [{**r, "diversity": spreads[row // num_samples], "seconds": seconds} for row, r in enumerate(results)]
+
+    def _control_thoughts(self, donors: dict[str, Tensor], options: dict[str, Any]) -> dict[str, Tensor]:
+        one_token = {"max_new_tokens": 1, "min_new_tokens": None, "return_dict_in_generate": True}
+        output = self.model.generate(**donors, **{**options, **one_token})
+        thoughts = output.thoughts
+        if self.control == "noise" and thoughts.shape[1]:
+            noise = RowNoise(
+                **donors, num_samples=options["num_return_sequences"], seed=options["seed"], stream="noise"
+            )
+            draws = [noise.normal(thoughts.shape[2]) for _ in range(thoughts.shape[1])]
+            thoughts = self.model.denormalize(torch.stack(draws, dim=1))
+        return {"thoughts": thoughts, "num_thoughts": output.num_thoughts}
+
+
+class TextReasoner:
+    """A plain causal LM. What it writes before `</think>` is its thinking, which `thinking_budget` cuts short."""
+
+    def __init__(self, model: Any, tokenizer: Any, thinking_budget: int | None = None, **options: Any) -> None:
+        fix_prompt_format(tokenizer)
+        self.opening, self.closing = (tokenizer.get_vocab().get(tag) for tag in THINK_TAGS)
+        self.model, self.tokenizer, self.budget = model, tokenizer, thinking_budget
+        self.options = {"max_new_tokens": default_max_new_tokens(model.generation_config), **options}
+        self.settings = {"thinking_budget": thinking_budget, **self.options}
+        require_int("max_new_tokens", self.options["max_new_tokens"], 1)
+        if thinking_budget is not None:
+            require_int("thinking_budget", thinking_budget, 0, self.options["max_new_tokens"] - 2)
+            if self.closing is None:
+                raise ValueError("`thinking_budget` needs a tokenizer that has the token `</think>`.")
+        if latent_only := options.keys() & {"control", *THINKING_OPTIONS}:
+            raise ValueError(f"`{min(latent_only)}` applies to ATF models, and this model thinks in text.")
+
+    def prompt_ids(self, question: str) -> list[int]:
+        [ids] = tokenize_prompts([question], self.tokenizer)
+        context = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
+        if context is not None and len(ids) + self.options["max_new_tokens"] > context:
+            raise ValueError(f"Its {len(ids)} tokens and `max_new_tokens` go past the model's context of {context}.")
+        return ids
+
+    @torch.no_grad()
+    def answer(self, prompts: list[list[int]], batch: range, num_samples: int, seed: int) -> list[dict[str, Any]]:
+        inputs = _pad(self.model, self.tokenizer, [prompts[index] for index in batch])
+        width = inputs["input_ids"].shape[1]
+        options = {"num_return_sequences": num_samples, "pad_token_id": self.tokenizer.pad_token_id, **self.options}
+        if self.budget is not None:
+            options["logits_processor"] = LogitsProcessorList([EndThinking(self.closing, width, self.budget)])
+        writer = AnswerWriter(self.model.generation_config, width, {"tokenizer": self.tokenizer, **options})
+        ids, mask = (inputs[name].repeat_interleave(num_samples, 0) for name in ("input_ids", "attention_mask"))
+        began = time.perf_counter()
+        context = Context(self.model.get_input_embeddings()(ids), mask, torch.empty(0), torch.empty(0))
+        rows = writer.write(self.model, **inputs, context=context, seed=seed)[:, width:].tolist()
+        seconds = (time.perf_counter() - began) / len(rows)
+        ends = torch.tensor(writer.options.get("eos_token_id", self.tokenizer.eos_token_id)).flatten().tolist()
+        return [{**self._read(row, ends), "diversity": None, "seconds": seconds} for row in rows]
+
+    def _read(self, row: list[int], ends: list[int]) -> dict[str, Any]:
+        written = list(itertools.takewhile(lambda token: token not in ends, row))
+        if self.closing in written:
+            thinking, answer = written[: written.index(self.closing)], written[written.index(self.closing) + 1 :]
+        else:  # thinking that never ended holds no answer
+            thinking, answer = (written, []) if self.opening in written else ([], written)
+        return {
+            "text": self.tokenizer.decode(answer, skip_special_tokens=True).strip(),
+            "thinking": self.tokenizer.decode(thinking, skip_special_tokens=True),
+            "num_thoughts": len(thinking),
+            "num_answer_tokens": len(answer),
+            "truncated": len(written) == len(row),
+        }
+
+
+class EndThinking(LogitsProcessor):
+    """Forces `</think>` on the rows that have written `budget` tokens without it."""
+
+    def __init__(self, closing: int, prompt_width: int, budget: int) -> None:
+        self.closing, self.prompt_width, self.budget = closing, prompt_width, budget
+
+    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
+        if input_ids.shape[1] != self.prompt_width + self.budget:
+            return scores
+        forced = torch.full_like(scores, -torch.inf)
+        forced[:, self.closing] = 0
+        return torch.where((input_ids[:, self.prompt_width :] == self.closing).any(1, keepdim=True), scores, forced)
+
+
+def _pad(model: Any, tokenizer: Any, prompts: list[list[int]]) -> dict[str, Tensor]:
+    batch = tokenizer.pad({"input_ids": prompts}, padding_side="left", return_tensors="pt", verbose=False)
+    return dict(batch.to(model.device))
