@@ -3,8 +3,10 @@
 import itertools
 import math
 import random
+from collections.abc import Iterator
 
 from datasets import Dataset, DatasetDict
+from tqdm.auto import tqdm
 
 from latent_reasoning.modeling.maze_rules import GOAL, MAX_SIZE, OPEN, PATH, START, WALL, adjacent, follow_path
 from latent_reasoning.modeling.options import require_int
@@ -26,8 +28,11 @@ def generate_mazes(
     counts = {"train": num_train, "test": num_test, "validation": num_validation}
     for split, count in counts.items():
         require_int(f"num_{split}", count, 0)
-    rng = random.Random(seed)
-    solutions = _distinct_solutions(size, sum(counts.values()), rng)
+    rng, total = random.Random(seed), sum(counts.values())
+    drawn = itertools.islice(_distinct_solutions(size, rng), total)
+    solutions = list(tqdm(drawn, desc="Generating mazes", total=total, delay=3, disable=None))
+    if len(solutions) < total:
+        raise ValueError(f"Only {len(solutions)} different {size}×{size} mazes were found; {total} are needed.")
     rng.shuffle(solutions)
     remaining = iter(solutions)
     splits = {split: list(itertools.islice(remaining, count)) for split, count in counts.items()}
@@ -63,26 +68,23 @@ def maze_trace(maze: str, solution: str) -> str:
     return "".join(actions[b - a] for a, b in itertools.pairwise(follow_path(solution)))[::2]
 
 
-def _distinct_solutions(size: int, count: int, rng: random.Random) -> list[str]:
+def _distinct_solutions(size: int, rng: random.Random) -> Iterator[str]:
+    """Solved mazes whose layouts all differ, for as long as new layouts turn up."""
     side = 2 * size + 1
-    neighbours = {
-        row * side + column: adjacent(row * side + column, side, 2)
-        for row in range(1, side, 2)
-        for column in range(1, side, 2)
-    }
-    solutions: dict[str, str] = {}
+    cells = [row * side + column for row, column in itertools.product(range(1, side, 2), repeat=2)]
+    neighbours = {cell: adjacent(cell, side, distance=2) for cell in cells}
+    layouts: set[str] = set()
     misses = 0
-    while len(solutions) < count:
+    while (misses := misses + 1) <= PATIENCE:
         board, parents = _spanning_tree(neighbours, side, rng)
-        layout, path = "".join(board), _tree_path(parents, *rng.sample(list(neighbours), 2))
-        if len(path) > MIN_MOVES and layout not in solutions:
+        layout, path = "".join(board), _tree_path(parents, *rng.sample(cells, 2))
+        if len(path) > MIN_MOVES and layout not in layouts:
             for cell, following in itertools.pairwise(path):
                 board[cell] = board[(cell + following) // 2] = PATH
             board[path[0]], board[path[-1]] = START, GOAL
-            solutions[layout], misses = "".join(board), 0
-        elif (misses := misses + 1) > PATIENCE:
-            raise ValueError(f"Only {len(solutions)} different {size}×{size} mazes were found; {count} are needed.")
-    return list(solutions.values())
+            layouts.add(layout)
+            misses = 0
+            yield "".join(board)
 
 
 def _spanning_tree(neighbours: dict[int, list[int]], side: int, rng: random.Random) -> tuple[list[str], dict[int, int]]:

@@ -42,6 +42,13 @@ def test_a_folder_laid_out_like_sudoku_extreme_keeps_every_digit(tmp_path):
     assert load_examples(tmp_path, "sudoku", "test").to_list() == [{"input": SUDOKU, "output": SOLVED_SUDOKU}]
 
 
+def test_a_folder_whose_files_disagree_is_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("input,output\n1,2\n")
+    (tmp_path / "b.csv").write_text("x,y\n1,2\n")
+    with pytest.raises(ValueError, match="as one table"):
+        load_examples(tmp_path)
+
+
 def test_drawn_mazes_are_split_at_blank_lines(tmp_path):
     text = f"{MAZE_DRAWING}\n\n{MAZE_DRAWING}\n"
     assert load(tmp_path, "mazes.txt", text, "maze") == [{"input": MAZE, "output": SOLVED_MAZE}] * 2
