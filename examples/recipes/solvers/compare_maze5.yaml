@@ -4,7 +4,7 @@ output_dir: runs/compare_maze5
 runs:
   FLM: {method: flm}
   MDLM: {method: mdlm}
-  SEDD: {method: sedd}
+  SEDD: {method: sedd, learning_rate: 1e-2}  # the best of three rates on the validation split
   D3PM: {method: d3pm}
   CoT:  # it cannot use the grid backbone; this shape has as many parameters
     method: cot
