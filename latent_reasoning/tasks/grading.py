@@ -46,7 +46,7 @@ def same_answer(gold: Any, answer: str) -> bool:
         raise ValueError(f"The gold answer {gold!r} is empty.")
     if not right or len(answer) > MAX_ANSWER_CHARACTERS:
         return False
-    if left == right:
+    if _spelling(left) == _spelling(right):  # this also serves the few answers that Math-Verify cannot parse
         return True
     if all(re.fullmatch(r"-?[1-9]\d*", side) for side in (left, right)):
         return False
@@ -69,6 +69,11 @@ def tidy(answer: str) -> str:
     if re.fullmatch(r"-?\d{1,3}( \d{3})+", answer):
         answer = answer.replace(" ", "")
     return re.sub(r"^(-?)0+(?=\d+$)", r"\1", normalize_answer(answer))
+
+
+def _spelling(latex: str) -> str:
+    plain = re.sub(r"\\(?:left|right|displaystyle)\b", "", re.sub(r"\\[dt]frac", r"\\frac", latex))
+    return re.sub(r"(?<!\d) | (?!\d)", "", plain)
 
 
 class Workers:

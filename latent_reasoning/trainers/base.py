@@ -5,7 +5,7 @@ import json
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -39,7 +39,7 @@ CARD_SETTINGS = (
 class BaseConfig(SFTConfig):
     """`SFTConfig` with defaults that suit the machine. An inherited option that cannot work is refused by name."""
 
-    REFUSED = (
+    REFUSED: ClassVar[tuple[str, ...]] = (
         "assistant_only_loss",
         "batch_eval_metrics",
         "chat_template_path",

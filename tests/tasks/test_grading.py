@@ -27,6 +27,7 @@ EQUAL = [
     (r"-1 \le y < 4", "[-1, 4)"),
     ("(x+1)^2", "x^2+2x+1"),
     ("k = 3", "3"),
+    (r"\left( \dfrac{a}{2} \clubsuit b \right)", r"(\frac{a}{2}\clubsuit b)"),
     (r"\text{North}", "north"),
     (r"\text{(B)}", "B"),
 ]
@@ -47,6 +48,7 @@ DIFFERENT = [
     (r"2^{-80}", "0"),
     (r"\unparsable{gold}", "1"),
     (r"\text{north}", "thorn"),
+    ("11/2", "1 1/2"),
     ("5", ""),
 ]
 
