@@ -19,6 +19,6 @@ def run(args: argparse.Namespace, extra: list[str]) -> None:
     for name in bundled_names():
         pipe = load_pipeline(bundled(name))
         print(f"== {name}: {type(pipe.model).__name__}, {pipe.model.num_parameters():,} parameters ==")
-        for example in ModelCard(pipe.model.saved_card).data.widget:
+        for example in ModelCard(pipe.model.saved_card).data["widget"]:
             print(f"\n{example['text']}")
             show(pipe, pipe(example["text"], seed=0))

@@ -143,7 +143,7 @@ class BackboneWrapper(PortableModel):
 
     @property
     def embedding_size(self) -> int:
-        return self.get_input_embeddings().weight.shape[1]
+        return self.backbone.get_input_embeddings().weight.shape[1]
 
     def run_backbone(
         self,

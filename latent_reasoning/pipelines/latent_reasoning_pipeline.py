@@ -42,7 +42,8 @@ class LatentReasoningPipeline(Pipeline):
         if isinstance(inputs, str | bytes | Mapping) or not _is_iterable(inputs):
             return next(self._stream([self.preprocess(inputs, **options)], 1, options))
         if isinstance(inputs, list | tuple):
-            return list(self._stream(list(self._prompts(inputs, options)), batch_size, options))  # all checked before any runs
+            prompts = list(self._prompts(inputs, options))  # so that all are checked before any runs
+            return list(self._stream(prompts, batch_size, options))
         return self._stream(self._prompts(inputs, options), batch_size, options)
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict, dict, dict]:

@@ -68,7 +68,8 @@ def _read_text_table(path: Path) -> Dataset:
 def _json_rows(lines: Iterable[str]) -> Iterator[dict[str, Any]]:
     """Objects one after another, or in an array: .json and .jsonl files are each found in both forms."""
     text = "".join(lines)
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str)
+    # pandas writes NaN for an empty cell.
+    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
     next_value = re.compile(r"\S")
     end = 0
     while start := next_value.search(text, end):

@@ -1,6 +1,7 @@
 """The columns of well-known reasoning data sets, and how a row of each becomes a trace."""
 
 import ast
+import math
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -30,7 +31,8 @@ def as_text(value: Any) -> str:
         return as_text(value["content"])
     if isinstance(value, list):
         return "\n".join(filter(None, map(as_text, value)))
-    text = "" if value is None else str(value).replace("\r\n", "\n").strip()
+    is_missing = value is None or (isinstance(value, float) and math.isnan(value))
+    text = "" if is_missing else str(value).replace("\r\n", "\n").strip()
     return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
 
 

@@ -81,11 +81,12 @@ def tokenize_rationales(
 
 def _encode_shard(crvae: CRVAEModel, shard: dict[str, list], batch_size: int, bar: tqdm) -> list[list[list[float]]]:
     by_length = sorted(range(len(shard["input_ids"])), key=lambda row: len(shard["input_ids"][row]))
-    registers = {}
+    registers: dict[int, list] = {}
     for start in range(0, len(by_length), batch_size):
         rows = by_length[start : start + batch_size]
         batch = pad_examples(**{name: [column[row] for row in rows] for name, column in shard.items()})
-        registers.update(zip(rows, (encoded.tolist() for encoded in crvae.encode_tokens(**batch)), strict=True))
+        encoded = crvae.encode_tokens(batch["input_ids"], batch["chunk_index"])
+        registers.update(zip(rows, (row.tolist() for row in encoded), strict=True))
         bar.update(len(rows))
     return [registers[row] for row in sorted(registers)]
 

@@ -20,7 +20,9 @@ def test_files_as_people_save_them_give_the_same_rows(name, tmp_path):
 
 
 def test_one_json_column_may_hold_numbers_and_strings(tmp_path):
-    (tmp_path / "a.jsonl").write_text('{"a": 18}\n{"a": "x"}\n{"a": 123456789012345678901234567890}\n{"b": 0.10}')
+    (tmp_path / "a.jsonl").write_text(
+        '{"a": 18}\n{"a": "x"}\n{"a": 123456789012345678901234567890}\n{"a": NaN, "b": 0.10}'
+    )
     assert load_table(tmp_path / "a.jsonl")[:] == {
         "a": ["18", "x", "123456789012345678901234567890", None],
         "b": [None, None, None, "0.10"],

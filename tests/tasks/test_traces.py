@@ -89,6 +89,7 @@ def test_dropped_rows_are_counted_by_reason(caplog):
         ({"q": Q, "a": "8"}, {"prompt": "text"}, "no column `text`"),
         ({"q": Q, "a": "8"}, {"promt": "q"}, "Did you mean `prompt`"),
         ({"problem": Q, "answer": 8}, None, "1 for an empty rationale"),
+        ({"prompt": Q, "rationale": "4 + 4", "answer": float("nan")}, None, "1 for an empty answer"),
         ({"messages": CHAT * 2}, None, "1 for not one question and its reply"),
     ],
 )
