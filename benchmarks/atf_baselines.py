@@ -21,16 +21,17 @@ MODELS = {
     "text_cot": ["--method", "text_cot"],
     "no_thoughts": ["--max_thoughts", "0"],
 }
+# Every row samples its text: without that, a model with no random thoughts would give 16 copies of one sample.
 SAMPLED = {"do_sample": True, "temperature": 0.7}
-# row: (model, options). A model without random thoughts needs sampled text, or its 16 samples would be one.
+# row: (model, options)
 ROWS = {
     "Flow head": ("flow", {}),
     "Gaussian head": ("gaussian", {}),
-    "MSE head": ("mse", SAMPLED),
-    "Text CoT": ("text_cot", SAMPLED),
-    "Text CoT, at most 8 tokens": ("text_cot", {**SAMPLED, "thinking_budget": 8}),
-    "Trained without thoughts": ("no_thoughts", SAMPLED),
-    "Flow, zero thoughts": ("flow", {**SAMPLED, "max_thoughts": 0}),
+    "MSE head": ("mse", {}),
+    "Text CoT": ("text_cot", {}),
+    "Text CoT, at most 8 tokens": ("text_cot", {"thinking_budget": 8}),
+    "Trained without thoughts": ("no_thoughts", {}),
+    "Flow, zero thoughts": ("flow", {"max_thoughts": 0}),
     "Flow, swapped thoughts": ("flow", {"control": "swapped"}),
     "Flow, noise for thoughts": ("flow", {"control": "noise"}),
 }
@@ -46,7 +47,7 @@ def train(folder, name, seed, steps):
 
 def measure(folder, row, seed, limit):
     name, options = ROWS[row]
-    run = MathRun("arithmetic", limit=limit, num_samples=16, batch_size=50, generation=options)
+    run = MathRun("arithmetic", limit=limit, num_samples=16, batch_size=50, generation={**SAMPLED, **options})
     return evaluate_math(*load_model(str(folder / f"{name}-{seed}")), run, folder / "eval" / f"{row}-{seed}")
 
 

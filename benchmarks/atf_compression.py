@@ -8,6 +8,7 @@ decoding gets right, position by position within each chunk.
 
 import argparse
 import itertools
+import math
 from pathlib import Path
 
 from latent_reasoning import load_traces
@@ -42,7 +43,8 @@ def main():
     parser.add_argument("--traces", required=True, help="held-out rationales; of a Hub id, the validation split")
     parser.add_argument("--limit", type=int)
     args, extra = parser.parse_known_args()
-    per_chunk = read_recipe(args.recipe, extra)["crvae"]["registers_per_chunk"]
+    recipe = read_recipe(args.recipe, extra)
+    per_chunk = recipe["crvae"]["registers_per_chunk"]
     traces = load_traces(args.traces, split="validation", max_rows=args.limit)
     results = {}
     for ratio in args.ratios:
@@ -55,6 +57,11 @@ def main():
             "--crvae.chunk_size",
             str(ratio * per_chunk),
         ]
+        # The thinking budget covers as many tokens as in the recipe, and a curriculum still starts at 2 : 1.
+        budget = math.ceil(recipe["max_thoughts"] * recipe["crvae"]["chunk_size"] / (ratio * per_chunk))
+        flags += ["--max_thoughts", str(budget)]
+        if "initial_registers_per_chunk" in recipe["crvae"]:
+            flags += ["--crvae.initial_registers_per_chunk", str(max(ratio * per_chunk // 2, per_chunk))]
         if command(["train", args.recipe, *extra, *flags]):
             raise SystemExit(1)
         model, tokenizer = load_model(str(folder))

@@ -12,7 +12,6 @@ from tqdm.auto import tqdm
 
 from latent_reasoning import load_traces
 from latent_reasoning.cli.loading import load_pipeline
-from latent_reasoning.modeling.answer_text import NUMBER
 from latent_reasoning.trainers.recipe_files import parse_flags
 
 
@@ -25,7 +24,7 @@ def main():
     rows = sorted(load_traces(args.data, name="main", split="test"), key=lambda row: len(row["prompt"]))
     results = list(tqdm(pipe(iter(rows), batch_size=32, **{"seed": 0, **parse_flags(extra)}), total=len(rows)))
     stopped = [result["num_thoughts"] < pipe.model.config.max_thoughts for result in results]
-    parsed = [bool(re.fullmatch(NUMBER, r["answer"])) and not r.get("truncated") for r in results]
+    parsed = [bool(re.fullmatch(r"-?\d*\.?\d+(/\d+)?", r["answer"])) and not r.get("truncated") for r in results]
     report = {
         "questions": len(rows),
         "stopped_by_themselves": sum(stopped),

@@ -11,7 +11,7 @@ from tqdm.auto import tqdm
 
 from latent_reasoning.evaluation.math_metrics import summarize
 from latent_reasoning.evaluation.reasoners import LatentReasoner, TextReasoner
-from latent_reasoning.evaluation.run_record import RunRecord
+from latent_reasoning.evaluation.run_record import RunRecord, locked
 from latent_reasoning.modeling.answer_text import extract_answer
 from latent_reasoning.modeling.answering import MAX_RETURN_SEQUENCES
 from latent_reasoning.modeling.options import require_int
@@ -64,17 +64,20 @@ def evaluate_math(model: Any, tokenizer: Any, run: MathRun, folder: Path) -> dic
     if not problems:
         raise ValueError(f"{run.data} has no problems.")
     prompts = [_prompt_ids(reasoner, problem, f"{run.data}, problem {n}") for n, problem in enumerate(problems, 1)]
-    record = RunRecord.claim(folder, _settings(reasoner, run, problems))
-    done = len(record.read())
-    with tqdm(total=len(problems), initial=done, unit="problem", disable=None) as progress:
-        for start in range(done, len(problems), run.batch_size):
-            batch = range(start, min(start + run.batch_size, len(problems)))
-            places = itertools.product(batch, range(run.num_samples))
-            results = zip(places, reasoner.answer(prompts, batch, run.num_samples, run.seed), strict=True)
-            samples = [{"problem": p, "sample": s, **problems[p]._asdict(), **result} for (p, s), result in results]
-            record.append(_graded(samples))
-            progress.update(len(batch))
-    return _conclude(record)
+    with locked(folder):
+        record = RunRecord.claim(folder, _settings(reasoner, run, problems))
+        if saved := record.read():  # the grader may have been mended since
+            record.replace(_graded([sample for samples in saved for sample in samples]))
+        with tqdm(total=len(problems), initial=len(saved), unit="problem", disable=None) as progress:
+            for start in range(len(saved), len(problems), run.batch_size):
+                batch = range(start, min(start + run.batch_size, len(problems)))
+                places = itertools.product(batch, range(run.num_samples))
+                results = zip(places, reasoner.answer(prompts, batch, run.num_samples, run.seed), strict=True)
+                record.append(
+                    _graded([{"problem": p, "sample": s, **problems[p]._asdict(), **r} for (p, s), r in results])
+                )
+                progress.update(len(batch))
+        return _conclude(record)
 
 
 def regrade(folder: Path) -> dict[str, Any]:
@@ -83,8 +86,9 @@ def regrade(folder: Path) -> dict[str, Any]:
     problems, total = record.read(), record.settings["num_problems"]
     if len(problems) < total:
         raise ValueError(f"{folder} holds {len(problems)} of {total} problems: run its command again to finish it.")
-    record.replace(_graded([sample for samples in problems for sample in samples]))
-    return _conclude(record)
+    with locked(folder):
+        record.replace(_graded([sample for samples in problems for sample in samples]))
+        return _conclude(record)
 
 
 def _conclude(record: RunRecord) -> dict[str, Any]:

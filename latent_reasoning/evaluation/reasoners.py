@@ -102,14 +102,16 @@ class TextReasoner:
         rows = writer.write(self.model, **inputs, context=context, seed=seed)[:, width:].tolist()
         seconds = (time.perf_counter() - began) / len(rows)
         ends = torch.tensor(writer.options.get("eos_token_id", self.tokenizer.eos_token_id)).flatten().tolist()
-        return [{**self._read(row, ends), "diversity": None, "seconds": seconds} for row in rows]
+        opened = [self.opening in tail and self.closing not in tail for tail in ids[:, -3:].tolist()]  # by a template
+        results = [self._read(row, ends, is_open) for row, is_open in zip(rows, opened, strict=True)]
+        return [{**result, "diversity": None, "seconds": seconds} for result in results]
 
-    def _read(self, row: list[int], ends: list[int]) -> dict[str, Any]:
+    def _read(self, row: list[int], ends: list[int], is_open: bool) -> dict[str, Any]:
         written = list(itertools.takewhile(lambda token: token not in ends, row))
         if self.closing in written:
             thinking, answer = written[: written.index(self.closing)], written[written.index(self.closing) + 1 :]
         else:  # thinking that never ended holds no answer
-            thinking, answer = (written, []) if self.opening in written else ([], written)
+            thinking, answer = (written, []) if is_open or self.opening in written else ([], written)
         return {
             "text": self.tokenizer.decode(answer, skip_special_tokens=True).strip(),
             "thinking": self.tokenizer.decode(thinking, skip_special_tokens=True),

@@ -1,8 +1,12 @@
 """An evaluation's folder: its settings, and its samples as they are produced, so that a killed run can continue."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 RECORD_VERSION = 1
 SETTINGS, SAMPLES, RESULTS = "settings.json", "samples.jsonl", "results.json"
@@ -23,7 +27,6 @@ class RunRecord:
         settings = json.loads(json.dumps({"format_version": RECORD_VERSION, **settings}))
         samples = folder / SAMPLES
         if not samples.exists() or samples.stat().st_size == 0:
-            folder.mkdir(parents=True, exist_ok=True)
             (folder / SETTINGS).write_text(json.dumps(settings, indent=2), encoding="utf-8")
             samples.touch()
         record = cls(folder)
@@ -54,6 +57,18 @@ class RunRecord:
         with (self.folder / SAMPLES).open("rb") as file:
             lines = [line for line in file if line.endswith(b"\n")]
         return lines[: len(lines) - len(lines) % self.settings["num_samples"]]
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keeps a second live run out of the folder. The lock ends with its process, however that ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise ValueError(f"Another evaluation is running in {folder}.") from None
+    with lock:
+        yield
 
 
 def _as_lines(samples: list[dict[str, Any]]) -> bytes:

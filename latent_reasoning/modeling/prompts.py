@@ -1,11 +1,12 @@
 """The prompt format. It is the tokenizer's chat template, which is saved with the model."""
 
 import re
-import time
+from datetime import date
 
 from transformers import PreTrainedTokenizerBase
 
 PLAIN_TEMPLATE = "{{ messages | map(attribute='content') | join('\\n') }}"
+FIXED_DATE = date(2025, 1, 1)
 THINK_TAGS = ("<think>", "</think>")
 MAX_PROMPT_CHARACTERS = 1_000_000
 
@@ -22,7 +23,9 @@ def fix_prompt_format(tokenizer: PreTrainedTokenizerBase) -> None:
         tokenizer.chat_template = ("{{ bos_token }}" if adds_bos else "") + PLAIN_TEMPLATE
     # Llama 3.2's template prints today's date, which would make a prompt differ from those seen in training.
     tokenizer.chat_template = re.sub(
-        r"""strftime_now\((["'])(.*?)\1\)""", lambda call: repr(time.strftime(call[2])), tokenizer.get_chat_template()
+        r"""strftime_now\((["'])(.*?)\1\)""",
+        lambda call: repr(FIXED_DATE.strftime(call[2])),
+        tokenizer.get_chat_template(),
     )
 
 

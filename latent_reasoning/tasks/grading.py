@@ -12,16 +12,20 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from latent_reasoning.modeling.answer_text import extract_answer, last_boxed, normalize_answer
+from latent_reasoning.modeling.answer_text import DIGIT_GROUP_SPACE, extract_answer, last_boxed, normalize_answer
 
 TIME_LIMIT = 10.0
 MAX_ANSWER_CHARACTERS = 2000
 NUM_WORKERS = min(os.cpu_count() or 1, 8)
 
-TEXT = r"\\(?:text|textbf|textrm|mathrm|mbox)\s*\{([^{}]*)\}"
-UNIT_WORD = r"(?:[a-z]{4,}|[ckm]m|[km]g|ml|ft|in|mi|lbs?|oz|hrs?|min|sec|mph|day|per|sq)"
-UNIT = re.compile(rf"(?<=[\d}})])(?:\s*{TEXT}|(?:\s+{UNIT_WORD}\b)+)(?:\^\{{?[23]\}}?)?$", re.IGNORECASE)
-NOT_A_UNIT = re.compile(r"hundred|thousand|illion|dozen|squared|cubed|sqrt|\b[ap]\.?m\b|\{\s*[ie]\s*\}", re.IGNORECASE)
+TEXT = r"\\(?:text|textbf|textrm|mathrm|mbox)\s*\{((?:[^{}]|\{[^{}]*\})*)\}"
+UNIT_WORD = r"(?:[a-z]{4,}|[ckm]m|[km]g|ml|ft|in|mi|lbs?|oz|hrs?|min|sec|mph|day|per|sq)(?:/[a-z]+)?"
+UNIT = re.compile(rf"(?:\s*/?\s*{TEXT}|\s+{UNIT_WORD}|(?<=\d)(?:[ck]m|kg|ft))(?:\^\{{?[23]\}}?|[²³])?$", re.IGNORECASE)
+NOT_A_UNIT = re.compile(
+    r"hundred|thousand|illion|dozen|squared|cubed|sqrt|or (?:more|less|fewer)|\b[ap]\.?m\b|\{\s*[^\Wghlms\d]\s*\}$",
+    re.IGNORECASE,
+)
+GROUPED_NUMBER = r"-?\d{1,3}(?:[, ]\d{3})+(?:\.\d+)?"
 
 
 def grade(gold: Any, output: str) -> bool:
@@ -41,7 +45,10 @@ def grade_all(golds: Iterable[Any], outputs: Iterable[str]) -> list[bool]:
 def same_answer(gold: Any, answer: str) -> bool:
     """Compares two bare answers."""
     written = "" if gold is None else str(gold)
-    left, right = tidy(last_boxed(written) or written), tidy(answer[: MAX_ANSWER_CHARACTERS + 1])
+    sides = last_boxed(written) or written, answer[: MAX_ANSWER_CHARACTERS + 1]
+    if any(re.fullmatch(r"\d+(, \d+)+", side) for side in sides):  # beside a list, `100,200` is a list too
+        sides = sides[0].replace(",", ", "), sides[1].replace(",", ", ")
+    left, right = map(tidy, sides)
     if not left:
         raise ValueError(f"The gold answer {gold!r} is empty.")
     if not right or len(answer) > MAX_ANSWER_CHARACTERS:
@@ -52,23 +59,39 @@ def same_answer(gold: Any, answer: str) -> bool:
         return False
     if re.fullmatch(r"[A-Za-z ]{4,}", left):  # a word: as a product of letters, "east" would equal "seat"
         return left.casefold() == right.casefold()
-    return _workers.compare(left, right)
+    return not _joined_differently(left, right) and _workers.compare(left, right)
 
 
 def tidy(answer: str) -> str:
     """Removes what is only typography: digit groups, units, leading zeros, and words between a list's items."""
-    answer = re.sub(r"(?<=\d)(?:\\[,;! ]|\{,\}|,\\!\s*|[\u00a0\u2009\u202f])(?=\d{3}(?!\d))", "", answer)
-    answer = normalize_answer(re.sub(r"(?<!\\)\\[,;! ]|~", " ", answer).replace("\u2212", "-"))
+    answer = re.sub(r"(?<!\\)\\[,;:! ]|\\q?quad|~", " ", DIGIT_GROUP_SPACE.sub("", answer))
+    answer = normalize_answer(answer.replace("\u2212", "-"))
+    if wrapped := re.fullmatch(TEXT, answer):
+        answer = wrapped[1].strip()
     answer = re.sub(r"\s*(?:\\text\s*\{\s*per ?cent\s*\}|per ?cent\b|(?<!\\)%)", r"\\%", answer)
-    answer = re.sub(r"\^\s*\{?\\circ\}?|°", "", answer)
-    answer = re.sub(r",?\s*(?:\\text\s*\{\s*(?:and|or)\s*\}|(?<=\s)(?:and|or)\s)\s*", ", ", answer)
-    while (unit := UNIT.search(answer)) and not NOT_A_UNIT.search(unit[0]):
-        answer = answer[: unit.start()]
-    if words := re.fullmatch(TEXT, answer):
-        answer = words[1].strip()
-    if re.fullmatch(r"-?\d{1,3}( \d{3})+", answer):
-        answer = answer.replace(" ", "")
+    answer = re.sub(r"(?:\^\s*(?:\\circ|\{\\circ\})|°)(?:\s*(?:[CF]|\\text\{ ?[CF]\})$)?", "", answer)
+    if not re.search(r"[<>]|\\[lg]eq?\b", answer):  # between inequalities, "and" and "or" differ
+        answer = re.sub(r",?\s*(?:\\text\s*\{\s*(?:and|or)\s*\}|(?<=\s)(?:and|or)\s)\s*", ", ", answer)
+    answer = _without_units(answer)
+    name, equals, value = answer.rpartition("=")
+    if re.fullmatch(GROUPED_NUMBER, value.strip()):
+        answer = name + equals + re.sub("[, ]", "", value)
     return re.sub(r"^(-?)0+(?=\d+$)", r"\1", normalize_answer(answer))
+
+
+def _without_units(answer: str) -> str:
+    while (unit := UNIT.search(answer)) and not NOT_A_UNIT.search(unit[0]):
+        if not re.search(r"\d|\\pi", answer[: unit.start()]):
+            break
+        answer = answer[: unit.start()]
+    return answer
+
+
+def _joined_differently(left: str, right: str) -> bool:
+    """Math-Verify reads "and" and "or" alike, as commas, and takes "3 or more" for 3."""
+    hedges = [re.findall(r"\bor (more|less|fewer)", side) for side in (left, right)]
+    words = [set(re.findall(r"\b(?:and|or)\b", side)) for side in (left, right)]
+    return hedges[0] != hedges[1] or (all(words) and words[0] != words[1])
 
 
 def _spelling(latex: str) -> str:

@@ -40,18 +40,20 @@ def _sizes_agree(left: Any, right: Any) -> bool:
     if len(numbers[0]) != len(numbers[1]) or any(side.has(sympy.UnevaluatedExpr) for side in (left, right)):
         return True  # different kinds of object, or a percentage, which may equal its number with or without the sign
     tolerance = DECIMAL_TOLERANCE if left.has(sympy.Float) or right.has(sympy.Float) else EXACT_TOLERANCE
-    return all(abs(a - b) <= tolerance * max(a, b) for a, b in zip(*numbers, strict=True))
+    return all(abs(a - b) <= tolerance * max(abs(a), abs(b)) for a, b in zip(*numbers, strict=True))
 
 
 def _numbers(value: Any) -> list[Any]:
-    """The sizes of the finite, non-zero numbers in a number, an equation or a collection, in order."""
+    """The real and imaginary parts of the finite numbers in a number, an equation or a collection, sorted."""
     if isinstance(value, sympy.MatrixBase):
         parts = list(value)
     elif isinstance(value, sympy.Tuple | sympy.Set | sympy.Equality):
         parts = list(value.args)
+    elif isinstance(value, sympy.Expr) and value.is_number and (number := value.evalf(DIGITS)).is_finite:
+        # A part that cancels to nothing has no significant digit, and is not comparable.
+        return sorted(part if part.is_comparable else sympy.S.Zero for part in number.as_real_imag())
     else:
-        size = abs(value.evalf(DIGITS)) if isinstance(value, sympy.Expr) and value.is_number else None
-        return [size] if isinstance(size, sympy.Float) and size else []
+        return []
     return sorted(number for part in parts for number in _numbers(part))
 
 

@@ -33,6 +33,8 @@ def load_problems(
     `single_answer` leaves out the rows that OlympiadBench marks `is_multiple_answer`, as `olympiadbench` does.
     A row without a question or an answer is an error: leaving it out would change the score unseen.
     """
+    if source in BENCHMARKS and split != "test":
+        raise ValueError(f"The benchmark {source} is a fixed set; for another `split`, give its Hub id.")
     if source == "arithmetic":
         tables = [generate_arithmetic(split)]
     else:

@@ -12,6 +12,7 @@ from latent_reasoning.cli.main import main
 from latent_reasoning.evaluation import pass_at_k
 from latent_reasoning.evaluation.evaluate_metrics import MathAccuracy, PassAtK, SelfConsistency, TrajectoryDiversity
 from latent_reasoning.evaluation.math_metrics import majority, summarize, trajectory_diversity
+from latent_reasoning.evaluation.run_record import locked
 from latent_reasoning.tasks import math_problems
 from latent_reasoning.tasks.math_problems import load_problems
 
@@ -114,6 +115,12 @@ def test_saved_texts_are_graded_again_without_the_model(tmp_path):
     assert main(["eval", str(tmp_path), "--regrade"]) == 0
     assert results(tmp_path)["accuracy"] == 0.5
     assert samples(tmp_path)[0]["answer"] == "99"
+
+
+def test_a_folder_in_use_is_refused(tmp_path, capsys):
+    with locked(tmp_path):
+        assert evaluate(tmp_path, "--limit 1") == 1
+    assert "Another evaluation is running" in capsys.readouterr().err
 
 
 def test_a_misspelt_option_does_not_claim_the_folder(tmp_path, capsys):
