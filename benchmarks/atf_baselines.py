@@ -5,6 +5,7 @@ bundled CR-VAE. Running it again continues where it stopped.
 """
 
 import argparse
+import re
 from pathlib import Path
 from statistics import fmean
 
@@ -12,6 +13,8 @@ from latent_reasoning import bundled
 from latent_reasoning.cli.loading import load_model
 from latent_reasoning.cli.main import main as command
 from latent_reasoning.evaluation.math_run import MathRun, evaluate_math
+from latent_reasoning.tasks.arithmetic import generate_arithmetic
+from latent_reasoning.trainers.recipe_files import read_recipe
 
 RECIPE = Path(__file__).parents[1] / "examples/recipes/atf_arithmetic.yaml"
 MODELS = {
@@ -19,6 +22,7 @@ MODELS = {
     "gaussian": ["--head_type", "gaussian"],
     "mse": ["--head_type", "mse"],
     "text_cot": ["--method", "text_cot"],
+    "text_cot_reordered": ["--method", "text_cot", "--dataset_name", "{folder}/reordered.jsonl"],
     "no_thoughts": ["--max_thoughts", "0"],
 }
 # Every row samples its text: without that, a model with no random thoughts would give 16 copies of one sample.
@@ -29,7 +33,8 @@ ROWS = {
     "Gaussian head": ("gaussian", {}),
     "MSE head": ("mse", {}),
     "Text CoT": ("text_cot", {}),
-    "Text CoT, at most 8 tokens": ("text_cot", {"thinking_budget": 8}),
+    "Text CoT, operand first": ("text_cot_reordered", {}),
+    "Text CoT, operand first, at most 8 tokens": ("text_cot_reordered", {"thinking_budget": 8}),
     "Trained without thoughts": ("no_thoughts", {}),
     "Flow, zero thoughts": ("flow", {"max_thoughts": 0}),
     "Flow, swapped thoughts": ("flow", {"control": "swapped"}),
@@ -37,8 +42,17 @@ ROWS = {
 }
 
 
+def write_reordered(file):
+    """The same rows with each step's operand before its result, the order that suits a model that writes text."""
+    rows = generate_arithmetic("train", read_recipe(RECIPE)["max_rows"])
+    rows = rows.map(lambda row: {"rationale": re.sub(r"(ends in \d) after (adding \w+)", r"\2 \1", row["rationale"])})
+    file.parent.mkdir(parents=True, exist_ok=True)
+    rows.to_json(file)
+
+
 def train(folder, name, seed, steps):
-    flags = ["--output_dir", folder / f"{name}-{seed}", "--seed", seed, "--max_steps", steps, *MODELS[name]]
+    flags = ["--output_dir", folder / f"{name}-{seed}", "--seed", seed, "--max_steps", steps]
+    flags += [flag.format(folder=folder) for flag in MODELS[name]]
     flags += ["--crvae", f"{bundled('arithmetic')}/crvae", "--encoding_cache_dir", folder / "registers"]
     flags += ["--eval_dataset_name", "null", "--disable_tqdm"]
     if command(["train", str(RECIPE), *map(str, flags)]):
@@ -62,6 +76,7 @@ def main():
     parser.add_argument("--steps", type=int, default=1500)
     parser.add_argument("--limit", type=int, default=200)
     args = parser.parse_args()
+    write_reordered(args.folder / "reordered.jsonl")
     results = {row: [] for row in ROWS}
     for seed in args.seeds:
         for name in MODELS:
