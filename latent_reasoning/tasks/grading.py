@@ -71,7 +71,9 @@ def tidy(answer: str) -> str:
     answer = re.sub(r"\s*(?:\\text\s*\{\s*per ?cent\s*\}|per ?cent\b|(?<!\\)%)", r"\\%", answer)
     answer = re.sub(r"(?:\^\s*(?:\\circ|\{\\circ\})|°)(?:\s*(?:[CF]|\\text\{ ?[CF]\})$)?", "", answer)
     if not re.search(r"[<>]|\\[lg]eq?\b", answer):  # between inequalities, "and" and "or" differ
-        answer = re.sub(r",?\s*(?:\\text\s*\{\s*(?:and|or)\s*\}|(?<=\s)(?:and|or)\s)\s*", ", ", answer)
+        answer = re.sub(
+            r",?\s*(?:\\text\s*\{\s*(?:and|or)\s*\}|(?<=\s)(?:and|or)\s(?!more|less|fewer))\s*", ", ", answer
+        )
     answer = _without_units(answer)
     name, equals, value = answer.rpartition("=")
     if re.fullmatch(GROUPED_NUMBER, value.strip()):
