@@ -11,9 +11,9 @@ def encoded_rows(monkeypatch):
     """The size of each batch that reaches the encoder."""
     sizes, original = [], CRVAEModel.encode_tokens
 
-    def counting(self, input_ids, chunk_index):
+    def counting(self, input_ids, chunk_index, sample=False):
         sizes.append(len(input_ids))
-        return original(self, input_ids, chunk_index)
+        return original(self, input_ids, chunk_index, sample)
 
     monkeypatch.setattr(CRVAEModel, "encode_tokens", counting)
     monkeypatch.setattr(encoding, "SHARD_ROWS", 6)
