@@ -30,6 +30,8 @@ _MODELS = [
 ]
 # Imported on first use: TRL and `datasets` take seconds to import, and running a model needs neither.
 _LAZY_EXPORTS = {
+    "ATFGRPOConfig": "trainers.atf_grpo_config",
+    "ATFGRPOTrainer": "trainers.atf_grpo_trainer",
     "ATFSFTConfig": "trainers.atf_sft_trainer",
     "ATFSFTTrainer": "trainers.atf_sft_trainer",
     "CRVAETrainer": "trainers.crvae_trainer",
@@ -42,6 +44,7 @@ _LAZY_EXPORTS = {
     "generate_sudokus": "tasks.sudoku",
     "load_examples": "tasks.solver_data",
     "load_traces": "tasks.traces",
+    "math_reward": "tasks.math_rewards",
 }
 __all__ = [
     "ATFConfig",
@@ -73,8 +76,8 @@ PIPELINE_REGISTRY.register_pipeline(
 
 
 def __getattr__(name: str) -> Any:
-    if name == "evaluation":
-        return importlib.import_module(f"{__name__}.evaluation")
+    if name in ("analysis", "evaluation"):
+        return importlib.import_module(f"{__name__}.{name}")
     if name not in _LAZY_EXPORTS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_LAZY_EXPORTS[name]}"), name)

@@ -40,11 +40,12 @@ def backbone_config(tokenizer, family="llama", **changes):
     return AutoConfig.for_model(family, vocab_size=len(tokenizer), **{**FAMILIES[family], **ids, **changes})
 
 
-def tiny_atf(family="llama", **options):
+def tiny_atf(family="llama", backbone_changes=None, **options):
     """Its weights are large enough that attention, positions and thoughts all change the output."""
     tokenizer = tiny_tokenizer()
     options = {"latent_dim": LATENT_DIM, "max_thoughts": 6, "num_flow_steps": 3, **options}
-    model = ATFForCausalLM.from_backbone(backbone_config(tokenizer, family), tokenizer, **options)
+    config = backbone_config(tokenizer, family, **(backbone_changes or {}))
+    model = ATFForCausalLM.from_backbone(config, tokenizer, **options)
     model.generation_config.max_new_tokens = 6
     return shaken(model), tokenizer
 
@@ -70,3 +71,13 @@ def encode(tokenizer, questions=QUESTIONS):
 def quick_args(config_class, folder, **options):
     quiet = {"report_to": "none", "disable_tqdm": True, "save_strategy": "no", "bf16": False, "use_cpu": True}
     return config_class(str(folder), **{**quiet, "max_steps": 2, "learning_rate": 1e-2, "logging_steps": 1, **options})
+
+
+@torch.no_grad()
+def stopping_unevenly(model, prompts):
+    """A margin that a random model passes after about a quarter of its thoughts."""
+    thoughts = model.embed_thoughts(2 * torch.randn(64, 3, LATENT_DIM))
+    prompt = model.get_input_embeddings()(torch.tensor(prompts[0])).expand(64, -1, -1)
+    logits = model.backbone(inputs_embeds=torch.cat([prompt, thoughts], 1)).logits[:, -3:]
+    lead = logits[..., model.config.end_latent_token_id] - logits.amax(-1)
+    return {"stop_margin": lead.quantile(0.75).item()}

@@ -1,5 +1,6 @@
 """Small trained models that ship with the package, each rebuilt by a recipe."""
 
+import os
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
@@ -14,3 +15,8 @@ def bundled(name: str) -> str:
     if name not in bundled_names():
         raise ValueError(f"There is no bundled model {name!r}. There are: {', '.join(bundled_names())}.")
     return str(FOLDER / name)
+
+
+def locate(model: str) -> str:
+    """A bundled model's folder in place of its name, unless a folder of that name is at hand."""
+    return bundled(model) if model in bundled_names() and not os.path.isdir(model) else model

@@ -3,10 +3,14 @@
 import argparse
 
 from huggingface_hub import ModelCard
+from rich.console import Console
 
-from latent_reasoning.checkpoints import bundled, bundled_names
+from latent_reasoning.checkpoints import bundled
+from latent_reasoning.cli.boards import draw_board
 from latent_reasoning.cli.loading import load_pipeline
 from latent_reasoning.cli.run import show
+
+SHOWN = ("arithmetic", "maze", "sudoku")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,9 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, extra: list[str]) -> None:
     if extra:
         raise ValueError(f"`demo` takes no arguments, got {' '.join(extra)}.")
-    for name in bundled_names():
+    console = Console(markup=False, highlight=False, soft_wrap=True)
+    for name in SHOWN:
         pipe = load_pipeline(bundled(name))
         print(f"== {name}: {type(pipe.model).__name__}, {pipe.model.num_parameters():,} parameters ==")
         for example in ModelCard(pipe.model.saved_card).data["widget"]:
-            print(f"\n{example['text']}")
+            board = draw_board(getattr(pipe.model.config, "task", None), example["text"])
+            console.print("", board if board and console.is_terminal else example["text"], sep="\n")
             show(pipe, pipe(example["text"], seed=0))

@@ -8,7 +8,7 @@ import torch
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer, PreTrainedConfig
 from transformers.utils import find_adapter_config_file, logging
 
-from latent_reasoning.checkpoints import FOLDER, bundled, bundled_names
+from latent_reasoning.checkpoints import FOLDER, bundled_names, locate
 from latent_reasoning.hub_cards.card import is_hub_id
 from latent_reasoning.modeling.hardware import has_fast_bf16
 from latent_reasoning.pipelines.latent_reasoning_pipeline import LatentReasoningPipeline
@@ -20,9 +20,8 @@ def load_pipeline(model: str, trust_remote_code: bool = False) -> LatentReasonin
 
 def load_model(model: str, trust_remote_code: bool = False) -> tuple[Any, Any]:
     """The model and tokenizer in a folder, a bundled name or a Hub id, tried in that order."""
-    if model in bundled_names() and not os.path.isdir(model):
-        model = bundled(model)
-    elif not os.path.isdir(model) and not is_hub_id(model):
+    model = locate(model)
+    if not os.path.isdir(model) and not is_hub_id(model):
         raise ValueError(f"{model!r} is not a folder, a Hub id or a bundled model ({', '.join(bundled_names())}).")
     logging.disable_progress_bar()
     # The bundled models are too small to gain from bfloat16, and their figures were measured in float32.

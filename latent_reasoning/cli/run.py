@@ -15,6 +15,7 @@ from latent_reasoning.tasks.input_files import read_input_file
 from latent_reasoning.trainers.recipe_files import parse_flags
 
 TABLE_SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".parquet")
+SHOWN_APART = ("answer", "text", "thoughts", "samples")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,9 +54,11 @@ def show(pipe: LatentReasoningPipeline, result: dict[str, Any], as_json: bool = 
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     if console.is_terminal and (board := draw_board(getattr(pipe.model.config, "task", None), result["answer"] or "")):
         console.print(board)
+    for number, thought in enumerate(result.get("thoughts", []), start=1):
+        console.print(f"{number:>2}. {printable(thought)}")
     if result.get("text", result["answer"]) != result["answer"]:
         console.print(printable(result["text"]))
-    details = [f"{name}: {value}" for name, value in result.items() if name not in ("answer", "text", "samples")]
+    details = [f"{name}: {value}" for name, value in result.items() if name not in SHOWN_APART]
     console.print(f"{printable(result['answer'])}  ({', '.join(details)})")
 
 

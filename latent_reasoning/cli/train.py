@@ -2,6 +2,7 @@
 
 import argparse
 
+from latent_reasoning.trainers.atf_grpo_recipe import run_grpo_recipe
 from latent_reasoning.trainers.atf_recipe import run_atf_recipe
 from latent_reasoning.trainers.recipe_files import read_recipe
 from latent_reasoning.trainers.recipes import claim_output_dir, is_finished, push_finished_run
@@ -20,6 +21,6 @@ def run(args: argparse.Namespace, extra: list[str]) -> None:
     claim_output_dir(options)
     if options.get("push_to_hub") is True and is_finished(str(options["output_dir"])):
         push_finished_run(options)
-    runners = {"atf": run_atf_recipe, "text_cot": run_text_cot_recipe}
+    runners = {"atf": run_atf_recipe, "atf_grpo": run_grpo_recipe, "text_cot": run_text_cot_recipe}
     runners.get(str(options["method"]), run_solver_recipe)(options)
     print(f"The model is in {options['output_dir']}")

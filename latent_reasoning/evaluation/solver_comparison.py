@@ -54,7 +54,8 @@ def plan_runs(options: dict[str, Any], recipe_folder: Path) -> dict[str, tuple[d
         if recipe := run.pop("recipe", None):
             run = _overlaid(read_recipe(recipe_folder / str(recipe)), run)
         require_choice("method", run.get("method"), METHODS)
-        planned[str(name)] = {**run, "output_dir": str(Path(folder, str(name)))}, _sweep_for(run, sweep)
+        run["output_dir"] = str(Path(folder, str(name)))
+        planned[str(name)] = run, _sweep_for(run, sweep)
     return planned
 
 
@@ -62,7 +63,9 @@ def _sweep_for(run: dict[str, Any], sweep: Sweep) -> Sweep:
     """Keeps the samplers that the run's method has. Without `data`, a run is tested on its own source's test split."""
     for sampler in sweep.samplers or []:
         require_choice("samplers", sampler, dict.fromkeys(name for cls in METHODS.values() for name in cls.samplers))
-    own = METHODS[run["method"]].samplers
+    recipe, model_options, _ = parse_solver_recipe(run)
+    model_class = METHODS[recipe.method]
+    own = model_class.samplers_for(model_class.config_class(**model_options, task=recipe.task))
     samplers = [name for name in sweep.samplers or own if name in own]
     if not samplers:
         raise ValueError(f"`samplers` holds none of {run['method']}'s: {', '.join(own)}.")

@@ -19,8 +19,9 @@ CHECKED = "Its answers can be wrong: `valid` says whether one obeys the rules an
 def describe_solver(model: SequenceSolver, examples: list[str], settings: dict[str, Any]) -> ModelDescription:
     config = model.config
     cells = math.isqrt(config.answer_length or 0) // 2
+    sizes = f"mazes of {cells}×{cells} cells, and refuses other sizes" if cells else "square mazes of any size"
     purpose = {
-        "maze": f"It solves mazes of {cells}×{cells} cells, and refuses other sizes. {CHECKED}",
+        "maze": f"It solves {sizes}. {CHECKED}",
         "sudoku": f"It solves 9×9 Sudokus like those it was trained on. {CHECKED}",
         None: "It maps strings like those it was trained on to other strings. Nothing checks its answers.",
     }[config.task]

@@ -3,8 +3,6 @@
 import copy
 import inspect
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, Self
 
 import torch
@@ -184,16 +182,3 @@ def sinusoids(values: Tensor, size: int) -> Tensor:
     frequencies = 1e-4 ** torch.linspace(0, 1, size // 2, device=values.device)
     angles = values.float()[..., None] * frequencies
     return torch.cat([angles.cos(), angles.sin()], dim=-1)
-
-
-@contextmanager
-def evaluating(model: nn.Module) -> Iterator[None]:
-    """Eval mode for a while: in train mode, dropout is on and activation checkpointing drops the cache."""
-    training = [module for module in model.modules() if module.training]
-    for module in training:
-        module.training = False
-    try:
-        yield
-    finally:
-        for module in training:
-            module.training = True

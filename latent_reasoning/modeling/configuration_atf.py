@@ -33,6 +33,10 @@ class ThinkingOptions:
         require_int("num_flow_steps", self.num_flow_steps, 1, MAX_FLOW_STEPS)
         require_number("thought_guidance", self.thought_guidance, 0, 100)
 
+    def checks_stop(self, count: int) -> bool:
+        """Whether the model is asked, after `count` thoughts, if it stops."""
+        return self.min_thoughts <= count < self.max_thoughts and count % self.stop_check_interval == 0
+
 
 THINKING_OPTIONS = tuple(field.name for field in dataclasses.fields(ThinkingOptions))
 

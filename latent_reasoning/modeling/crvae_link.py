@@ -38,7 +38,9 @@ class CRVAELink:
             options = {**self.hub_options, "subfolder": self._subfolder(config)}
             self.model = CRVAEModel.from_pretrained(self.source, **options)
         else:
-            raise ValueError("This model records no CR-VAE. Give it one with `set_crvae`.")
+            raise ValueError(
+                "This model records no CR-VAE, which its thoughts need to be read. Give it one with `set_crvae`."
+            )
         return self.model
 
     def locate(self, config: ATFConfig, source: str, hub_options: dict[str, Any]) -> None:

@@ -6,16 +6,52 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .geometric_backbones import MazeBackbone, SudokuBackbone
 from .grid_backbone import GridBackbone
 from .sequence_backbone import SequenceBackbone
 from .solver import Sampling, SequenceSolver, SolverLoss, SolverOutput
 from .solver_config import SolverConfig
 from .solver_tokenizer import PAD_ID
+from .trajectory import Callback, Observer
 
 BACKBONES = {"sequence": SequenceBackbone, "grid": GridBackbone}
+GEOMETRIC_BACKBONES = {"maze": MazeBackbone, "sudoku": SudokuBackbone}
 
-# One network evaluation with the prompts held fixed: (state, t) -> float32 logits [rows, answer, vocabulary].
-Denoise = Callable[[Tensor, float], Tensor]
+
+class Denoise:
+    """The network with its prompts held fixed. Every evaluation of every sampler goes through here."""
+
+    def __init__(
+        self, evaluate: Callable[..., Any], input_ids: Tensor, attention_mask: Tensor, observer: Observer | None
+    ) -> None:
+        self.observer = observer
+        self.evaluate, self.input_ids, self.attention_mask = evaluate, input_ids, attention_mask
+        self.rows = torch.arange(len(input_ids), device=input_ids.device)  # those still in the batch
+        self.num_evaluations = torch.zeros_like(self.rows)
+        self.carried: Tensor | None = None
+
+    def __call__(self, state: Tensor, t: float) -> Tensor:
+        """Float32 logits [rows, answer, vocabulary]."""
+        if self.observer:
+            self.observer.edit(self.rows, state)
+        self.num_evaluations[self.rows] += 1
+        times = torch.full((len(state),), t, device=state.device)
+        logits, self.carried = self.evaluate(self.input_ids, self.attention_mask, state, times, self.carried)
+        if self.observer:
+            self.observer.note(self.rows, state, t, logits)
+        return logits
+
+    def keep(self, kept: Tensor) -> None:
+        """Drops the rows where `kept` is false."""
+        self.rows, self.input_ids, self.attention_mask = (
+            self.rows[kept],
+            self.input_ids[kept],
+            self.attention_mask[kept],
+        )
+        self.carried = None if self.carried is None else self.carried[kept]
+
+    def forget(self) -> None:
+        self.carried = None
 
 
 def antithetic_times(batch_size: int, device: torch.device) -> Tensor:
@@ -33,7 +69,7 @@ class DenoisingSolver(SequenceSolver):
 
     def __init__(self, config: SolverConfig) -> None:
         super().__init__(config)
-        self.backbone = BACKBONES[config.backbone](config)
+        self.backbone = (BACKBONES.get(config.backbone) or GEOMETRIC_BACKBONES[str(config.task)])(config)
         self.post_init()
 
     def corrupt(self, labels: Tensor) -> tuple[Tensor, Tensor]:
@@ -50,24 +86,43 @@ class DenoisingSolver(SequenceSolver):
 
     def forward(self, input_ids: Tensor, labels: Tensor, attention_mask: Tensor | None = None) -> SolverLoss:
         """The mean loss over the answer positions. Shorter answers in `labels` are filled up with `[EOS]`."""
-        attention_mask = (input_ids != PAD_ID).long() if attention_mask is None else attention_mask
-        state, t = self.corrupt(labels)
-        logits = self._evaluate(input_ids, attention_mask, state, t[:, 0])
-        return SolverLoss(loss=self.token_losses(logits, labels, state, t).mean(), logits=logits)
+        return self._loss(input_ids, labels, attention_mask, *self.corrupt(labels))
 
-    def solve(self, input_ids: Tensor, attention_mask: Tensor, sampling: Sampling, **options: Any) -> SolverOutput:
-        num_evaluations = torch.zeros(len(input_ids), dtype=torch.long, device=input_ids.device)
+    def solve(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor,
+        sampling: Sampling,
+        callback: Callback | None = None,
+        return_trajectory: bool = False,
+        **options: Any,
+    ) -> SolverOutput:
+        observer = Observer(callback, return_trajectory) if callback is not None or return_trajectory else None
+        denoise = Denoise(self.evaluate, input_ids, attention_mask, observer)
+        sequences = self.sample(denoise, sampling, **options)
+        return SolverOutput(sequences, denoise.num_evaluations, trajectory=observer and observer.trajectory())
 
-        def denoise(state: Tensor, t: float) -> Tensor:
-            num_evaluations.add_(1)
-            return self._evaluate(input_ids, attention_mask, state, torch.full((len(state),), t, device=state.device))
-
-        return SolverOutput(sequences=self.sample(denoise, sampling, **options), num_evaluations=num_evaluations)
-
-    def _evaluate(self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor) -> Tensor:
+    def evaluate(
+        self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor, carried: Tensor | None = None
+    ) -> tuple[Tensor, Tensor | None]:
+        """One network evaluation: float32 logits and, with `carry_state`, the hidden state for the next one."""
         if not state.is_floating_point():
             state = torch.nn.functional.one_hot(state, self.config.vocab_size)
-        return self.backbone(input_ids, attention_mask, state, t).float()
+        logits, carried = self.backbone(input_ids, attention_mask, state, t, carried)
+        return logits.float(), carried if self.config.carry_state else None
+
+    def _loss(
+        self,
+        input_ids: Tensor,
+        labels: Tensor,
+        attention_mask: Tensor | None,
+        state: Tensor,
+        t: Tensor,
+        carried: Tensor | None = None,
+    ) -> SolverLoss:
+        attention_mask = (input_ids != PAD_ID).long() if attention_mask is None else attention_mask
+        logits, carried = self.evaluate(input_ids, attention_mask, state, t[:, 0], carried)
+        return SolverLoss(loss=self.token_losses(logits, labels, state, t).mean(), logits=logits, carried=carried)
 
 
 def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:

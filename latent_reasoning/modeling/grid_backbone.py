@@ -4,22 +4,11 @@ The paper's backbone has to learn which answer position belongs to which puzzle 
 neighbours. That takes more training than a CPU can give, so this network is told both.
 """
 
-import math
-
 import torch
 from torch import Tensor, nn
 from transformers import PreTrainedConfig
 
-from .solver_layers import TimeEmbedding, TransformerBlock
-
-
-def to_board(cells: Tensor) -> Tensor:
-    """[batch, side², channels] -> [batch, channels, side, side]"""
-    return cells.unflatten(1, (math.isqrt(cells.shape[1]), -1)).permute(0, 3, 1, 2)
-
-
-def to_cells(board: Tensor) -> Tensor:
-    return board.permute(0, 2, 3, 1).flatten(1, 2)
+from .solver_layers import CarriedState, TimeEmbedding, TransformerBlock, to_board, to_cells
 
 
 class AdjacentCells(nn.Module):
@@ -67,18 +56,20 @@ class GridBackbone(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.head = nn.ConvTranspose2d(width, vocab_size, window, stride)
         self.end_head = nn.Linear(width, vocab_size)
+        self.carried = CarriedState(config)
 
-    def forward(self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor) -> Tensor:
-        """Boards [batch, side² + 1], a state [batch, side² + 1, vocabulary] and times [batch] -> logits.
+    def forward(
+        self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor, carried: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Boards [batch, side² + 1], a state [batch, side² + 1, vocabulary] and times [batch] -> logits and cells.
 
         The last position holds `[SEP]` in the prompt and `[EOS]` in the answer. Boards are never padded.
         """
         puzzle = nn.functional.one_hot(input_ids, state.shape[-1])
         aligned = torch.cat([puzzle, state], dim=-1)[:, :-1].to(self.embed.weight.dtype)
-        hidden = to_cells(self.embed(to_board(aligned))) + self.time(t)
+        hidden = self.carried(to_cells(self.embed(to_board(aligned))) + self.time(t), carried)
         for neighbours, block in zip(self.neighbours, self.blocks, strict=True):
             hidden = block(hidden + neighbours(hidden))
         hidden = self.norm(hidden)
-        return torch.cat(
-            [to_cells(self.head(to_board(hidden))), self.end_head(hidden.mean(dim=1, keepdim=True))], dim=1
-        )
+        board, end = to_cells(self.head(to_board(hidden))), self.end_head(hidden.mean(dim=1, keepdim=True))
+        return torch.cat([board, end], dim=1), hidden

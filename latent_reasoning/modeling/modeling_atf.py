@@ -22,11 +22,12 @@ from transformers.utils import ModelOutput
 
 from .answer_text import extract_answer
 from .answering import AnswerWriter, default_max_new_tokens
-from .backbone_wrapper import IGNORE, BackboneWrapper, evaluating
+from .backbone_wrapper import IGNORE, BackboneWrapper
 from .configuration_atf import THINKING_OPTIONS, ATFConfig
 from .crvae_link import CRVAELink
 from .markers import add_markers
 from .modeling_crvae import CRVAEModel
+from .portable import evaluating
 from .prompts import MAX_PROMPT_CHARACTERS, tokenize_prompts
 from .thinking import given_thoughts, think
 from .thought_heads import HEADS, ZeroLinear
@@ -38,6 +39,14 @@ NUM_MARKERS = 2
 class ATFOutput(ModelOutput):
     loss: Tensor | None = None
     losses: dict[str, Tensor] | None = None
+
+
+@dataclass
+class ATFReplayOutput(ModelOutput):
+    """`logits` is `[labels, vocabulary]`, and `velocities` has the shape of the recorded points."""
+
+    logits: Tensor | None = None
+    velocities: Tensor | None = None
 
 
 @dataclass
@@ -85,6 +94,7 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
         thoughts: Tensor | None = None,
         thought_mask: Tensor | None = None,
         counts: Tensor | None = None,
+        replay: dict[str, Any] | None = None,
         **kwargs: Any,
     ) -> ModelOutput:
         """Without `thoughts`, the backbone's own forward. With them, Eq. 5 plus the stop loss.
@@ -95,6 +105,8 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
             thoughts: `[B, T, latent_dim]`, the CR-VAE's registers, right-padded.
             thought_mask: `[B, L]`, true at the thoughts.
             counts: What the text, stop and thought losses are divided by; by default, their numbers of targets.
+            replay: For RL, asks for predictions in place of a loss: the logits for the labels and, unless it is
+                empty, the flow head's velocities at the `points`, `times` and `guidance` that it holds.
         """
         if thoughts is None:
             return self.backbone(input_ids=input_ids, attention_mask=attention_mask, labels=labels, **kwargs)
@@ -104,12 +116,17 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
         present = torch.arange(thoughts.shape[1], device=thoughts.device) < thought_mask.sum(1, keepdim=True)
         targets = self.normalize(thoughts[present])
         embeds = self.get_input_embeddings()(input_ids)
-        embeds = embeds.index_put((thought_mask,), self.embed_thoughts(self._perturb(targets)))
+        fed = self._perturb(targets) if replay is None else targets
+        embeds = embeds.index_put((thought_mask,), self.embed_thoughts(fed))
         following = labels[:, 1:]
         states, logits = self.run_backbone(embeds[:, :-1], logits_at=following != IGNORE)
+        conditions = self.head_input(states[thought_mask[:, 1:]])
+        if replay is not None:
+            with torch.autocast(conditions.device.type, enabled=False):  # the latent clip is finer than bfloat16
+                return ATFReplayOutput(logits, self.thought_head.velocities(conditions, **replay) if replay else None)
         token_losses = F.cross_entropy(logits, following[following != IGNORE], reduction="none")
         is_stop = self.is_marker(following[following != IGNORE])
-        thought_losses = self.thought_head(self.head_input(states[thought_mask[:, 1:]]), targets)
+        thought_losses = self.thought_head(conditions, targets)
         sums = torch.stack([(token_losses * ~is_stop).sum(), (token_losses * is_stop).sum(), thought_losses.sum()])
         counts = self.count_targets(labels, thought_mask) if counts is None else counts
         text, stop, thought = sums / counts.clamp(min=1e-6)
@@ -179,18 +196,29 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
         return ids
 
     def answer_prompts(
-        self, prompts: list[list[int]], tokenizer: PreTrainedTokenizerBase, num_samples: int, **options: Any
+        self,
+        prompts: list[list[int]],
+        tokenizer: PreTrainedTokenizerBase,
+        num_samples: int,
+        decode_thoughts: bool = False,
+        **options: Any,
     ) -> list[dict[str, Any]]:
         """For the pipeline: `num_samples` results for each prompt. One that was cut off has `truncated: True`."""
+        crvae = self.get_crvae() if decode_thoughts else None
         batch = tokenizer.pad({"input_ids": prompts}, padding_side="left", return_tensors="pt", verbose=False)
         options = {"tokenizer": tokenizer, **options}
         output = self.generate(**batch, num_return_sequences=num_samples, return_dict_in_generate=True, **options)
         results = self.read_answers(output, batch["input_ids"].shape[1], tokenizer, options)
-        return [
+        answers = [
             {"answer": extract_answer(result["text"]), "text": result["text"], "num_thoughts": result["num_thoughts"]}
             | ({"truncated": True} if result["truncated"] else {})
             for result in results
         ]
+        if crvae is not None:
+            chains = [row[:count] for row, count in zip(output["thoughts"], output["num_thoughts"], strict=True)]
+            for answer, texts in zip(answers, crvae.to(self.device).decode_chunks(chains), strict=True):
+                answer["thoughts"] = texts
+        return answers
 
     def read_answers(
         self, output: Any, prompt_width: int, tokenizer: PreTrainedTokenizerBase, options: dict[str, Any]

@@ -13,6 +13,7 @@ mean embedding of its chunk, and in the decoder a token's input includes the mea
 """
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -23,8 +24,9 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import DynamicCache, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import ModelOutput
 
-from .backbone_wrapper import IGNORE, BackboneWrapper, evaluating, sinusoids
+from .backbone_wrapper import IGNORE, BackboneWrapper, sinusoids
 from .configuration_crvae import CRVAEConfig
+from .portable import evaluating
 from .prompts import clean_text, tokenize_prompts, tokenize_texts
 
 SLOT_FEATURES = 64
@@ -129,6 +131,17 @@ class CRVAEModel(BackboneWrapper):
         with evaluating(self):
             rows = self._decode_greedily(whole)
         return pad_sequence(rows, batch_first=True, padding_value=self.config.pad_token_id)
+
+    def decode_chunks(self, registers: Sequence[Tensor] | Tensor) -> list[list[str]]:
+        """What `decode` gives, as one text for each chunk of each row."""
+        if self.saved_tokenizer is None:
+            raise ValueError("The CR-VAE has no tokenizer, so its tokens cannot be read as text.")
+        rows = []
+        for ids, row in zip(self.decode(registers).tolist(), registers, strict=True):
+            ends = [place + 1 for place, token in enumerate(ids) if token == self.config.eos_token_id]
+            spans = itertools.pairwise([0, *ends[: math.ceil(len(row) / self.config.registers_per_chunk)]])
+            rows.append([self.saved_tokenizer.decode(ids[a:b], skip_special_tokens=True).strip() for a, b in spans])
+        return rows
 
     def _posterior(self, input_ids: Tensor, chunk_index: Tensor, per_chunk: int) -> tuple[Tensor, Tensor]:
         """μ and log σ² `[N, latent_dim]` of all registers in the batch, row after row."""

@@ -7,6 +7,8 @@ import os
 import re
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -138,6 +140,19 @@ class PortableModel(PreTrainedModel):
             self.saved_tokenizer.save_pretrained(folder)
         if self.saved_card is not None:
             (folder / "README.md").write_text(self.saved_card, encoding="utf-8")
+
+
+@contextmanager
+def evaluating(model: torch.nn.Module) -> Iterator[None]:
+    """Eval mode for a while: in train mode, dropout is on and activation checkpointing drops the cache."""
+    training = [module for module in model.modules() if module.training]
+    for module in training:
+        module.training = False
+    try:
+        yield
+    finally:
+        for module in training:
+            module.training = True
 
 
 def weights_digest(model: torch.nn.Module) -> str:

@@ -1,6 +1,7 @@
 """The prompt format. It is the tokenizer's chat template, which is saved with the model."""
 
 import re
+from collections.abc import Sequence
 from datetime import date
 
 from transformers import PreTrainedTokenizerBase
@@ -29,9 +30,9 @@ def fix_prompt_format(tokenizer: PreTrainedTokenizerBase) -> None:
     )
 
 
-def tokenize_prompts(questions: list[str], tokenizer: PreTrainedTokenizerBase) -> list[list[int]]:
-    """The one way from questions to prompt ids, in training and at inference."""
-    chats = [[{"role": "user", "content": clean_text(question)}] for question in questions]
+def tokenize_prompts(questions: Sequence[str | list[dict]], tokenizer: PreTrainedTokenizerBase) -> list[list[int]]:
+    """The one way from questions, or whole chats, to prompt ids, in training and at inference."""
+    chats = [[{"role": "user", "content": clean_text(q)}] if isinstance(q, str) else q for q in questions]
     texts = tokenizer.apply_chat_template(chats, add_generation_prompt=True, tokenize=False)
     return tokenize_texts(texts, tokenizer)
 

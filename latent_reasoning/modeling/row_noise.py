@@ -1,6 +1,8 @@
 """Noise that belongs to a row, so that a seeded answer does not depend on the rest of its batch."""
 
+import copy
 import hashlib
+import itertools
 import operator
 from collections.abc import Callable
 
@@ -33,6 +35,13 @@ class RowNoise:
             for prompt in prompts
             for sample in range(num_samples)
         ]
+
+    def of_rows(self, kept: Tensor) -> "RowNoise":
+        """The noise of the rows where `kept` is true. Each goes on from where it was."""
+        subset, flags = copy.copy(self), kept.tolist()
+        subset.num_rows = sum(flags)
+        subset.generators = self.generators and list(itertools.compress(self.generators, flags))
+        return subset
 
     def normal(self, *shape: int) -> Tensor:
         return self._draw(torch.randn, shape, torch.float32)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from transformers import Cache, PreTrainedConfig
 from transformers.masking_utils import create_bidirectional_mask, create_causal_mask
 
-from .solver_layers import TimeEmbedding, TransformerBlock
+from .solver_layers import CarriedState, TimeEmbedding, TransformerBlock
 
 
 class Transformer(nn.Module):
@@ -22,8 +22,8 @@ class Transformer(nn.Module):
         self.norm = nn.LayerNorm(config.hidden_size)
         self.head = nn.Linear(config.hidden_size, config.vocab_size, bias=False)
 
-    def logits(self, inputs: Tensor, attention_mask: Tensor, keep: int, cache: Cache | None = None) -> Tensor:
-        """The logits at the last `keep` of the embedded `inputs`. The mask also covers what is in the cache."""
+    def encode(self, inputs: Tensor, attention_mask: Tensor, keep: int, cache: Cache | None = None) -> Tensor:
+        """The final hidden states at the last `keep` of the embedded `inputs`. The mask also covers the cache."""
         # Padding takes no position, so that a row reads the same whatever it is batched with.
         position_ids = (attention_mask.cumsum(dim=1) - 1).clamp(min=0)[:, -inputs.shape[1] :]
         hidden = self.dropout(inputs + self.positions(position_ids))
@@ -31,7 +31,7 @@ class Transformer(nn.Module):
         mask = create_mask(config=self.config, inputs_embeds=hidden, attention_mask=attention_mask, cache=cache)
         for block in self.blocks:
             hidden = block(hidden, mask, cache)
-        return self.head(self.norm(hidden[:, -keep:]))
+        return self.norm(hidden[:, -keep:])
 
 
 class CausalBackbone(Transformer):
@@ -41,7 +41,7 @@ class CausalBackbone(Transformer):
         super().__init__(config, is_causal=True)
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor, keep: int, cache: Cache | None = None) -> Tensor:
-        return self.logits(self.tokens(input_ids), attention_mask, keep, cache)
+        return self.head(self.encode(self.tokens(input_ids), attention_mask, keep, cache))
 
 
 class SequenceBackbone(Transformer):
@@ -50,10 +50,17 @@ class SequenceBackbone(Transformer):
     def __init__(self, config: PreTrainedConfig) -> None:
         super().__init__(config, is_causal=False)
         self.time = TimeEmbedding(config.hidden_size)
+        self.carried = CarriedState(config)
 
-    def forward(self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor) -> Tensor:
-        """Prompts [batch, length], a state [batch, answer, vocabulary] and times [batch] -> logits like the state."""
-        answer = state.to(self.tokens.weight.dtype) @ self.tokens.weight
+    def forward(
+        self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor, carried: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Prompts [batch, length], a state [batch, answer, vocabulary] and times [batch] -> logits like the state.
+
+        Like every backbone, it also returns what the next evaluation may take as `carried`.
+        """
+        answer = self.carried(state.to(self.tokens.weight.dtype) @ self.tokens.weight, carried)
         inputs = torch.cat([self.tokens(input_ids), answer], dim=1) + self.time(t)
         attention_mask = nn.functional.pad(attention_mask, (0, state.shape[1]), value=1)
-        return self.logits(inputs, attention_mask, keep=state.shape[1])
+        hidden = self.encode(inputs, attention_mask, keep=state.shape[1])
+        return self.head(hidden), hidden

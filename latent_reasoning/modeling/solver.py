@@ -10,7 +10,7 @@ from transformers import PreTrainedTokenizerBase, initialization
 from transformers.utils import ModelOutput
 
 from .options import require_choice, require_int
-from .portable import PortableModel
+from .portable import PortableModel, evaluating
 from .puzzle_rules import RULES
 from .row_noise import RowNoise
 from .solver_config import SolverConfig
@@ -25,6 +25,7 @@ NO_CHARACTER = "\ufffd"  # stands in an answer where the model put a special tok
 class SolverLoss(ModelOutput):
     loss: Tensor
     logits: Tensor | None = None
+    carried: Tensor | None = None
 
 
 @dataclass
@@ -34,6 +35,7 @@ class SolverOutput(ModelOutput):
     sequences: Tensor
     num_evaluations: Tensor | None = None
     traces: list[Tensor] | None = None
+    trajectory: Any = None
 
 
 @dataclass
@@ -66,7 +68,13 @@ class SequenceSolver(PortableModel):
 
     def __init__(self, config: SolverConfig) -> None:
         super().__init__(config)
+        self.samplers = self.samplers_for(config)
         self.saved_tokenizer = build_tokenizer(config.characters)
+
+    @classmethod
+    def samplers_for(cls, config: SolverConfig) -> tuple[str, ...]:
+        """Those of the class's samplers that a model with this config has."""
+        return cls.samplers
 
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, nn.Linear | nn.Conv2d | nn.ConvTranspose2d):
@@ -102,7 +110,9 @@ class SequenceSolver(PortableModel):
             sampler: One of `self.samplers`.
             do_sample: Whether tokens are drawn at temperature 1, or the likeliest is taken.
             seed: Makes each row's noise depend on the seed, its prompt and its sample index alone.
-            sampler_options: `remask_rate` and `remask_schedule` for the "remdm" sampler.
+            sampler_options: `remask_rate` and `remask_schedule` for the "remdm" sampler; `patience`,
+                `min_confidence` and `restart_after` for the "held" ones. All denoisers take `callback`, which
+                may edit the state before each evaluation, and `return_trajectory`, which implies a dictionary.
         """
         num_steps, sampler, do_sample = self.sampling_options(num_steps, sampler, do_sample)
         require_int("num_return_sequences", num_return_sequences, 1, MAX_SEQUENCES)
@@ -118,12 +128,9 @@ class SequenceSolver(PortableModel):
         rows = (
             tensor[:, used].repeat_interleave(num_return_sequences, dim=0) for tensor in (input_ids, attention_mask)
         )
-        was_training = self.training
-        try:
-            output = self.eval().solve(*rows, sampling, **sampler_options)
-        finally:
-            self.train(was_training)
-        return output if return_dict_in_generate else output.sequences
+        with evaluating(self):
+            output = self.solve(*rows, sampling, **sampler_options)
+        return output if return_dict_in_generate or output.trajectory else output.sequences
 
     def sampling_options(
         self, num_steps: int | None = None, sampler: str | None = None, do_sample: bool | None = None
@@ -144,9 +151,11 @@ class SequenceSolver(PortableModel):
         answer_length = config.answer_length or prompt_length
         if config.has_boards and answer_length != prompt_length:
             raise ValueError(f"This model solves boards of {_size(answer_length - 1)}, not of {_size(characters)}.")
-        if config.backbone == "grid":
+        if config.backbone != "sequence":
             if math.isqrt(characters) ** 2 != characters:
-                raise ValueError(f"The grid backbone needs a square board, not one of {_size(characters)}.")
+                raise ValueError(
+                    f"The {config.backbone} backbone needs a square board, not one of {_size(characters)}."
+                )
         elif prompt_length + answer_length > config.max_position_embeddings:
             raise ValueError(
                 f"An input of {characters} characters and its answer take {prompt_length + answer_length} tokens, "
@@ -176,6 +185,8 @@ class SequenceSolver(PortableModel):
         self, prompts: list[list[int]], tokenizer: PreTrainedTokenizerBase, num_samples: int, **options: Any
     ) -> list[dict[str, Any]]:
         """`num_samples` results for each prompt in turn. `valid` is None on a task without rules."""
+        if "return_trajectory" in options:
+            raise ValueError("The pipeline returns no trajectory: call the model's `generate`.")
         answer_lengths = [self.answer_length_for(len(prompt)) for prompt in prompts]
         results = {}
         for length in dict.fromkeys(answer_lengths):
@@ -187,10 +198,10 @@ class SequenceSolver(PortableModel):
             answers = zip(output.sequences.tolist(), output.num_evaluations.tolist(), strict=True)
             for index, (ids, count) in enumerate(answers):
                 row, sample = rows[index // num_samples], index % num_samples
-                results[row, sample] = {**self._check_answer(prompts[row], ids), "num_evaluations": count}
+                results[row, sample] = {**self.check_answer(prompts[row], ids), "num_evaluations": count}
         return [results[key] for key in sorted(results)]
 
-    def _check_answer(self, prompt: list[int], ids: list[int]) -> dict[str, Any]:
+    def check_answer(self, prompt: list[int], ids: list[int]) -> dict[str, Any]:
         answer = self._to_text(ids[: ids.index(EOS_ID)] if EOS_ID in ids else ids)
         rules = RULES.get(self.config.task or "")
         return {"answer": answer, "valid": rules and rules.is_solved(self._to_text(prompt[:-1]), answer)}

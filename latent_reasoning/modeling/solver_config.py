@@ -12,7 +12,10 @@ class SolverConfig(PortableConfig):
     """The defaults are the FLM paper's Maze10 model of Table 1 (59.11M parameters).
 
     Args:
-        backbone: "sequence", the paper's Transformer, or "grid", which needs square boards.
+        backbone: "sequence", the paper's Transformer; "grid", which needs square boards; or "geometric", a network
+            made for the `task`, which runs its layers `num_loops` times in each evaluation.
+        num_training_loops: Fewer loops for training. With a carried state, that only cuts the same computation
+            into shorter pieces, which are far easier to learn from.
         task: "maze" or "sudoku", whose rules then check inputs and answers, or None for plain strings.
         characters: The vocabulary after the five special tokens. `vocab_size` follows from it.
         answer_length: Tokens in an answer, with `[EOS]`. None means as many as the prompt has, and the trainer
@@ -36,18 +39,28 @@ class SolverConfig(PortableConfig):
     default_do_sample: bool | None = None
     pad_token_id: int = PAD_ID
     eos_token_id: int = EOS_ID
+    num_loops: int = 1
+    num_training_loops: int | None = None
+
+    carry_state = False  # an option of the FLM alone
 
     def __post_init__(self, **kwargs: Any) -> None:
-        for name in ("hidden_size", "num_hidden_layers", "num_attention_heads", "max_position_embeddings"):
+        for name in ("hidden_size", "num_hidden_layers", "num_attention_heads", "max_position_embeddings", "num_loops"):
             require_int(name, getattr(self, name), 1)
-        if self.hidden_size % self.num_attention_heads:
+        if self.backbone != "geometric" and self.hidden_size % self.num_attention_heads:
             raise ValueError(
                 f"`hidden_size` ({self.hidden_size}) must be a multiple of `num_attention_heads` "
                 f"({self.num_attention_heads})."
             )
         require_number("dropout", self.dropout, 0, 1)
-        require_choice("backbone", self.backbone, ["sequence", "grid"])
+        require_choice("backbone", self.backbone, ["sequence", "grid", "geometric"])
         require_choice("task", self.task, [*RULES, None])
+        if self.backbone == "geometric" and self.task is None:
+            raise ValueError("The `geometric` backbone needs a `task`. For boards of your own, use `grid`.")
+        if self.num_training_loops is not None:
+            require_int("num_training_loops", self.num_training_loops, 1)
+        if self.backbone != "geometric" and (self.num_loops > 1 or self.num_training_loops):
+            raise ValueError("Only the `geometric` backbone has loops.")
         if self.answer_length is not None:
             require_int("answer_length", self.answer_length, 1)
         if not isinstance(self.characters, str) or len(set(self.characters)) < len(self.characters):
@@ -62,3 +75,8 @@ class SolverConfig(PortableConfig):
     def has_boards(self) -> bool:
         """Whether an answer is its input filled in, and so exactly as long."""
         return self.task is not None or self.backbone == "grid"
+
+    @property
+    def takes_any_size(self) -> bool:
+        """Whether training leaves `answer_length` open."""
+        return self.backbone == "geometric" and self.task == "maze"

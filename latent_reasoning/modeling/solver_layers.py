@@ -1,4 +1,4 @@
-"""The layers that both solver backbones are made of: the GPT-2 block and the time embedding (FLM paper, D.2.1)."""
+"""What solver backbones are made of, among it the GPT-2 block and the time embedding (FLM paper, D.2.1)."""
 
 import math
 from typing import Any
@@ -11,6 +11,28 @@ from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
 from transformers.models.gpt2.modeling_gpt2 import eager_attention_forward
 
 TIME_FEATURES = 512
+
+
+def to_board(cells: Tensor) -> Tensor:
+    """[batch, side², channels] -> [batch, channels, side, side]"""
+    return cells.unflatten(1, (math.isqrt(cells.shape[1]), -1)).permute(0, 3, 1, 2)
+
+
+def to_cells(board: Tensor) -> Tensor:
+    return board.permute(0, 2, 3, 1).flatten(1, 2)
+
+
+class CarriedState(nn.Module):
+    """Adds the last evaluation's final hidden state to this one's input. Without `carry_state` it has no weights."""
+
+    def __init__(self, config: PreTrainedConfig) -> None:
+        super().__init__()
+        self.project = nn.Linear(config.hidden_size, config.hidden_size, bias=False) if config.carry_state else None
+
+    def forward(self, inputs: Tensor, carried: Tensor | None) -> Tensor:
+        if self.project is None:
+            return inputs
+        return inputs + self.project(torch.zeros_like(inputs) if carried is None else carried)  # DDP wants it used
 
 
 class TimeEmbedding(nn.Module):

@@ -1,5 +1,6 @@
 """Thinking at inference (ATF, section 3.3): sample a thought, feed it back, and stop by the margin rule."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,14 +27,32 @@ class Context:
     num_thoughts: Tensor  # [rows]
     cache: Cache | None = None
 
+    def repeated(self, count: int) -> "Context":
+        """Each row `count` times, for answers that share their thoughts. The cache is changed in place."""
+        rows = torch.arange(len(self.embeds), device=self.embeds.device).repeat_interleave(count)
+        embeds = (
+            self.embeds[rows] if self.cache is None else self.embeds[rows, -1:].expand(-1, self.embeds.shape[1], -1)
+        )
+        if self.cache is not None and count > 1:
+            self.cache.reorder_cache(rows)
+        return Context(embeds, self.attention_mask[rows], self.thoughts[rows], self.num_thoughts[rows], self.cache)
+
 
 def think(
-    model: Any, input_ids: Tensor, attention_mask: Tensor, num_samples: int, options: ThinkingOptions, seed: int | None
+    model: Any,
+    input_ids: Tensor,
+    attention_mask: Tensor,
+    num_samples: int,
+    options: ThinkingOptions,
+    seed: int | None,
+    sample: Callable[[Tensor, Tensor, int, float], Tensor] | None = None,
 ) -> Context:
     """One prefill for each prompt, shared by its samples, and then one backbone step for each thought.
 
     A row that has stopped keeps stepping with the rest; what it produces from then on is masked out at the end.
+    `sample` stands in for the head's own.
     """
+    sample = sample or model.thought_head.sample
     noise = RowNoise(input_ids, attention_mask, num_samples, seed, stream="thoughts")
     prompt_embeds, prompt_mask = _open(model, input_ids, attention_mask)
     cache = DynamicCache(config=model.backbone.config)
@@ -50,7 +69,7 @@ def think(
         if stops is not None and not (thinking := thinking & ~stops).any():
             break
         start = noise.normal(model.config.latent_dim)
-        thought = model.thought_head.sample(state, start, options.num_flow_steps, options.thought_guidance)[:, None]
+        thought = sample(state, start, options.num_flow_steps, options.thought_guidance)[:, None]
         thoughts.append(model.denormalize(thought) * thinking[:, None, None])
         num_thoughts += thinking
         mask = F.pad(mask, (0, 1), value=1)
@@ -76,20 +95,23 @@ def given_thoughts(
     return Context(embeds, mask, thoughts * used[..., None], num_thoughts)
 
 
+def stop_lead(logits: Tensor, end_latent_token_id: int) -> Tensor:
+    """How far the logit of `</latent>` lies above that of every other token."""
+    others = logits.clone()
+    others[:, end_latent_token_id] = -torch.inf
+    return logits[:, end_latent_token_id] - others.amax(-1)
+
+
 def _step(
     model: Any, embeds: Tensor, mask: Tensor, cache: Cache, count: int, options: ThinkingOptions
 ) -> tuple[Tensor, Tensor | None]:
     """The state after `count` thoughts and, if the stop is checked now, which rows stop."""
-    checked = options.min_thoughts <= count < options.max_thoughts and count % options.stop_check_interval == 0
+    checked = options.checks_stop(count)
     logits_at = torch.zeros(embeds.shape[:2], dtype=torch.bool, device=embeds.device)
     logits_at[:, -1] = checked
     states, logits = model.run_backbone(embeds, logits_at, mask, cache)
     state = model.head_input(states[:, -1])
-    if not checked:
-        return state, None
-    closing = logits[:, model.config.end_latent_token_id].clone()
-    logits[:, model.config.end_latent_token_id] = -torch.inf
-    return state, closing - logits.amax(-1) > options.stop_margin
+    return state, stop_lead(logits, model.config.end_latent_token_id) > options.stop_margin if checked else None
 
 
 def _close_holes(cache: Cache, used: Tensor) -> bool:

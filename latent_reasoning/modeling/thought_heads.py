@@ -4,6 +4,7 @@ A head is one loss and one sampler, on normalised thoughts. Losses are per targe
 dimensions. Time runs from noise (τ = 0) to data (τ = 1).
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -13,6 +14,8 @@ from torch.nn import functional as F
 from .backbone_wrapper import sinusoids
 
 TIME_FEATURES = 64
+
+FlowStep = Callable[[int, Tensor, Tensor], Tensor]  # (k, u_k, the velocity there) -> u_{k+1}
 
 
 class ZeroLinear(nn.Linear):
@@ -66,23 +69,36 @@ class FlowHead(nn.Module):
         velocity = self.mlp(self.point_in(point), self._modulation(condition, time))
         return (velocity.float() - (target - noise)).square().mean((0, -1))
 
-    def sample(self, state: Tensor, noise: Tensor, num_steps: int, guidance: float) -> Tensor:
-        """Eq. 8 by Euler steps, along the guided field of Eq. 9."""
+    def sample(
+        self, state: Tensor, noise: Tensor, num_steps: int, guidance: float, step: FlowStep | None = None
+    ) -> Tensor:
+        """Eq. 8 by Euler steps, or by `step`."""
+        times = torch.arange(num_steps, device=state.device) / num_steps
+        point = noise
+        for k, modulation in enumerate(self._guided_modulation(state, times, guidance)):
+            velocity = self._guided_velocity(point, modulation, guidance)
+            point = torch.add(point, velocity, alpha=1 / num_steps) if step is None else step(k, point, velocity)
+        return point
+
+    def velocities(self, state: Tensor, points: Tensor, times: Tensor, guidance: float) -> Tensor:
+        """The field that `sample` follows, for states `[N, d]` at points `[K, N, D]` and their times `[K]`."""
+        return self._guided_velocity(points, self._guided_modulation(state, times, guidance), guidance)
+
+    def _guided_modulation(self, state: Tensor, times: Tensor, guidance: float) -> Tensor:
+        """It needs only h and τ, so one product serves all steps. With guidance, a last row is everyone's ∅."""
         condition = self.state_in(state)
         if guidance != 1:
-            condition = torch.cat([condition, self.no_condition.weight])  # one ∅ row serves the whole batch
-        times = torch.arange(num_steps, device=state.device)[:, None] / num_steps
-        point = noise
-        for modulation in self._modulation(condition, times):  # it needs only h and τ: one product for all steps
-            x = self.point_in(point)
-            if guidance == 1:
-                velocity = self.mlp(x, modulation)
-            else:
-                paired = torch.stack([modulation[:-1], modulation[-1:].expand_as(modulation[:-1])])
-                conditional, unconditional = self.mlp(x.expand(2, -1, -1), paired)
-                velocity = torch.lerp(unconditional, conditional, guidance)
-            point = torch.add(point, velocity, alpha=1 / num_steps)
-        return point
+            condition = torch.cat([condition, self.no_condition.weight])
+        return self._modulation(condition, times[:, None])
+
+    def _guided_velocity(self, point: Tensor, modulation: Tensor, guidance: float) -> Tensor:
+        """Eq. 9."""
+        x = self.point_in(point)
+        if guidance == 1:
+            return self.mlp(x, modulation)
+        paired = torch.stack(torch.broadcast_tensors(*modulation.split([point.shape[-2], 1], dim=-3)))
+        conditional, unconditional = self.mlp(x.expand(2, *x.shape), paired)
+        return torch.lerp(unconditional, conditional, guidance)
 
     def _modulation(self, condition: Tensor, time: Tensor) -> Tensor:
         return self.mlp.modulation(condition + self.time_in(sinusoids(100 * time, TIME_FEATURES)))

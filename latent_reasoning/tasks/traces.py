@@ -3,7 +3,7 @@
 import logging
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,15 +42,20 @@ class TraceSource:
 
 def load_traces(*sources: str | dict[str, Any], **defaults: Any) -> Dataset:
     """Loads and joins data sets. A source is a path or `TraceSource` fields; `defaults` fill in what it leaves out."""
-    tables = []
+    tables = read_sources(sources, defaults)
+    return concatenate_datasets([to_traces(table, s.columns, s.answer_style, s.path) for s, table in tables])
+
+
+def read_sources(
+    sources: Iterable[str | dict[str, Any]], defaults: dict[str, Any]
+) -> Iterator[tuple[TraceSource, Dataset]]:
     for given in sources:
         fields = {**defaults, **(given if isinstance(given, dict) else {"path": str(given)})}
         require_known(fields, TraceSource.__dataclass_fields__)
         if "path" not in fields:
             raise ValueError(f"The data set {given} needs a `path`.")
         source = TraceSource(**fields)
-        tables.append(to_traces(_load(source), source.columns, source.answer_style, source.path))
-    return concatenate_datasets(tables)
+        yield source, _load(source)
 
 
 def to_traces(
@@ -64,7 +69,7 @@ def to_traces(
     read = row_reader(table.column_names, columns, name)
 
     def convert(batch: dict[str, list]) -> dict[str, list]:
-        rows = [_convert(read, row, answer_style) for row in _rows(batch)]
+        rows = [_convert(read, row, answer_style) for row in batch_rows(batch)]
         return {column: [row.get(column) for row in rows] for column in (*TRACE_FEATURES, REASON)}
 
     features = Features({**TRACE_FEATURES, REASON: Value("string")})
@@ -128,7 +133,7 @@ def _aliases(present: list[str], columns: dict[str, str], name: str) -> dict[str
     return aliases
 
 
-def _rows(batch: dict[str, list]) -> Iterator[Row]:
+def batch_rows(batch: dict[str, list]) -> Iterator[Row]:
     for cells in zip(*batch.values(), strict=True):
         yield dict(zip(batch, cells, strict=True))
 

@@ -12,21 +12,21 @@ import torch
 from datasets import Dataset
 from peft import PeftConfig
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedTokenizerBase
 
 from latent_reasoning.hub_cards.card import ModelDescription
 from latent_reasoning.modeling.answering import default_max_new_tokens
-from latent_reasoning.modeling.backbone_wrapper import IGNORE
 from latent_reasoning.modeling.modeling_atf import NUM_MARKERS, ATFForCausalLM
 from latent_reasoning.modeling.modeling_crvae import CRVAEModel
 from latent_reasoning.modeling.options import require_int
 from latent_reasoning.modeling.prompts import tokenize_prompts, tokenize_texts
 from latent_reasoning.tasks.trace_layouts import as_text
 from latent_reasoning.tasks.traces import REASON, drop_rows, map_uncached, to_traces
-from latent_reasoning.trainers.base import load_model_and_tokenizer
+from latent_reasoning.trainers.base import BaseConfig, BaseTrainer
 from latent_reasoning.trainers.encoding import encode_dataset
-from latent_reasoning.trainers.wrapper_trainer import WrapperTrainer, WrapperTrainingConfig
+from latent_reasoning.trainers.portable_trainer import load_model_and_tokenizer
+from latent_reasoning.trainers.thought_batches import lay_out
+from latent_reasoning.trainers.wrapper_trainer import AdapterOptions, WrapperTrainer
 
 logger = logging.getLogger(__name__)
 
@@ -35,8 +35,8 @@ STATISTICS_ROWS = 10_000
 
 
 @dataclass
-class ATFSFTConfig(WrapperTrainingConfig):
-    REFUSED = tuple(name for name in WrapperTrainingConfig.REFUSED if name != "completion_only_loss")
+class ATFSFTConfig(AdapterOptions, BaseConfig):
+    REFUSED = tuple(name for name in BaseConfig.REFUSED if name != "completion_only_loss")
 
     completion_only_loss: bool = field(default=True, metadata={"help": "If false, the prompt is trained on too."})
     max_rationale_length: int = field(
@@ -53,7 +53,7 @@ class ATFSFTConfig(WrapperTrainingConfig):
         super().__post_init__()
 
 
-class ATFSFTTrainer(WrapperTrainer):
+class ATFSFTTrainer(WrapperTrainer, BaseTrainer):
     """Minimises Eq. 5 plus the stop loss, and logs `text_loss`, `thought_loss` and `stop_loss`.
 
     Args:
@@ -156,25 +156,10 @@ class ATFSFTTrainer(WrapperTrainer):
 
 
 def collate_thoughts(model: ATFForCausalLM, completion_only: bool, rows: list[dict[str, Any]]) -> dict[str, Tensor]:
-    """Lays rows out as Eq. 1. `<latent>` stands in for each thought, and as a label it means "go on"."""
     config = model.config
-    width = max(row["length"] for row in rows)
-    input_ids, labels, thought_mask = [], [], []
-    for row in rows:
-        prompt, count, padding = row["prompt_ids"], len(row["registers"]), width - row["length"]
-        completion = [*[config.latent_token_id] * count, config.end_latent_token_id, *row["answer_ids"]]
-        input_ids.append([*prompt, config.latent_token_id, *completion, *[config.pad_token_id] * padding])
-        labels.append(
-            [*([IGNORE] * len(prompt) if completion_only else prompt), IGNORE, *completion, *[IGNORE] * padding]
-        )
-        thought_mask.append([len(prompt) < position <= len(prompt) + count for position in range(width)])
     registers = [torch.tensor(row["registers"]).float().view(-1, config.latent_dim) for row in rows]
-    batch = {
-        "input_ids": torch.tensor(input_ids),
-        "labels": torch.tensor(labels),
-        "thoughts": pad_sequence(registers, batch_first=True),
-        "thought_mask": torch.tensor(thought_mask),
-    }
+    parts = [(row["prompt_ids"], thoughts, row["answer_ids"]) for row, thoughts in zip(rows, registers, strict=True)]
+    batch = lay_out(config, parts, label_prompts=not completion_only)
     return {**batch, "counts": model.count_targets(batch["labels"], batch["thought_mask"])}
 
 

@@ -12,9 +12,10 @@ from latent_reasoning.hub_cards.card import ModelDescription
 from latent_reasoning.modeling.modeling_crvae import CRVAEModel, count_targets, pad_examples
 from latent_reasoning.modeling.options import require_int, require_number
 from latent_reasoning.tasks.traces import drop_rows, to_traces
-from latent_reasoning.trainers.base import load_model_and_tokenizer
+from latent_reasoning.trainers.base import BaseConfig, BaseTrainer
 from latent_reasoning.trainers.encoding import tokenize_rationales
-from latent_reasoning.trainers.wrapper_trainer import WrapperTrainer, WrapperTrainingConfig
+from latent_reasoning.trainers.portable_trainer import load_model_and_tokenizer
+from latent_reasoning.trainers.wrapper_trainer import AdapterOptions, WrapperTrainer
 
 SUMMARY = (
     "A Causal-Register VAE. It turns a written rationale into a few vectors, the thoughts that an Autoregressive "
@@ -31,7 +32,7 @@ print(tokenizer.batch_decode(crvae.decode(registers), skip_special_tokens=True))
 
 
 @dataclass
-class CRVAETrainingConfig(WrapperTrainingConfig):
+class CRVAETrainingConfig(AdapterOptions, BaseConfig):
     learning_rate: float = field(default=3e-5, metadata={"help": "The paper's, for a pretrained backbone."})
     max_rationale_length: int = field(
         default=4096, metadata={"help": "Rows whose rationale has more tokens are dropped and counted."}
@@ -50,7 +51,7 @@ class CRVAETrainingConfig(WrapperTrainingConfig):
         super().__post_init__()
 
 
-class CRVAETrainer(WrapperTrainer):
+class CRVAETrainer(WrapperTrainer, BaseTrainer):
     """Takes any data set that `load_traces` can read. Evaluation also logs the loss with shuffled registers."""
 
     _tag_names = ["trl", "cr-vae"]

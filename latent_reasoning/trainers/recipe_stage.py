@@ -58,10 +58,7 @@ class Stage:
         self.backbone_config = _backbone_config(self.backbone, self.hub_options)
         if self.backbone.max_new_tokens is not None:
             require_int("max_new_tokens", self.backbone.max_new_tokens, 1)
-        self.peft_config = None
-        if self.backbone.lora is not None:
-            require_known(self.backbone.lora, [field.name for field in dataclasses.fields(LoraConfig)])
-            self.peft_config = LoraConfig(**self.backbone.lora)
+        self.peft_config = lora_config(self.backbone.lora)
 
     def rehearse(self, train_dataset: Dataset, eval_dataset: Dataset | None = None) -> None:
         """Meets now the mistakes that would otherwise show only when this stage starts, perhaps hours later."""
@@ -109,6 +106,13 @@ class Stage:
         if self.backbone.chat_template is not None:
             tokenizer.chat_template = self.backbone.chat_template
         return tokenizer
+
+
+def lora_config(options: dict[str, Any] | None) -> LoraConfig | None:
+    if options is None:
+        return None
+    require_known(options, [field.name for field in dataclasses.fields(LoraConfig)])
+    return LoraConfig(**options)
 
 
 def _backbone_config(options: BackboneOptions, hub_options: dict[str, Any]) -> Any:

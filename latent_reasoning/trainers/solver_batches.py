@@ -22,7 +22,10 @@ def prepare_examples(dataset: Any, model: SequenceSolver, origin: str) -> Datase
         raise ValueError(f"{origin} must be a `datasets.Dataset`, got {type(dataset).__name__}.")
     config = model.config
     examples = add_traces(to_examples(dataset, config.task, origin), config.model_type, config.task)
-    if config.answer_length is None:
+    if config.takes_any_size:
+        if len(sizes := set(map(len, examples[:]["input"]))) > 1:
+            raise ValueError(f"{origin} mixes mazes of {min(sizes)} and {max(sizes)} characters; a batch has one size.")
+    elif config.answer_length is None:
         config.answer_length = max(map(len, examples[:]["output"])) + 1
     for number, row in enumerate(tqdm(examples, desc="Checking lengths", delay=3, disable=None), start=1):
         try:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from datasets import Dataset, concatenate_datasets
-from transformers import set_seed
+from transformers import AutoModel, set_seed
 
+from latent_reasoning.checkpoints import locate
 from latent_reasoning.modeling.cot import CoTForSequenceSolving
 from latent_reasoning.modeling.d3pm import D3PMForSequenceSolving
 from latent_reasoning.modeling.flow_lm import FlowLMForSequenceSolving
@@ -15,7 +16,6 @@ from latent_reasoning.modeling.mdlm import MDLMForSequenceSolving
 from latent_reasoning.modeling.options import require_choice, require_int, require_known
 from latent_reasoning.modeling.sedd import SEDDForSequenceSolving
 from latent_reasoning.modeling.solver import SequenceSolver
-from latent_reasoning.modeling.solver_config import SolverConfig
 from latent_reasoning.tasks.solver_data import load_examples, parse_generator
 from latent_reasoning.trainers.recipes import is_finished, parse_options, train_to_completion
 from latent_reasoning.trainers.solver_batches import add_traces
@@ -41,6 +41,9 @@ class SolverRecipe:
     paper_split: bool = field(default=False, metadata={"help": "Split `data` as the paper splits Sudoku-Extreme."})
     max_train_examples: int | None = None
     max_eval_examples: int = 1000
+    model_name_or_path: str | None = field(
+        default=None, metadata={"help": "A solver to train further. The `model` section then changes its config."}
+    )
 
 
 def parse_solver_recipe(options: dict[str, Any]) -> tuple[SolverRecipe, dict[str, Any], SequenceSolvingConfig]:
@@ -49,9 +52,9 @@ def parse_solver_recipe(options: dict[str, Any]) -> tuple[SolverRecipe, dict[str
     model_options = options.pop("model", None) or {}
     if not isinstance(model_options, dict):
         raise ValueError("`model` must be a mapping of config options, set by flags such as `--model.hidden_size 64`.")
-    config_options = {option.name for option in dataclasses.fields(SolverConfig)} - {"task"}
+    require_choice("method", options.get("method"), [*METHODS, "atf", "atf_grpo", "text_cot"])
+    config_options = {option.name for option in dataclasses.fields(METHODS[options["method"]].config_class)} - {"task"}
     require_known(model_options, [*config_options, "attn_implementation"])
-    require_choice("method", options.get("method"), [*METHODS, "atf", "text_cot"])
     recipe, args = parse_options(options, SolverRecipe, SequenceSolvingConfig)
     if generator := parse_generator(recipe.data):
         recipe.task = recipe.task or generator[0]
@@ -96,11 +99,18 @@ def _hold_out(examples: Dataset, most: int) -> tuple[Dataset, Dataset]:
 def _build_model(recipe: SolverRecipe, model_options: dict[str, Any], examples: Dataset) -> SequenceSolver:
     """The vocabulary and the lengths that the recipe leaves open are the smallest that hold the data."""
     model_class = METHODS[recipe.method]
+    if recipe.model_name_or_path is not None:
+        model = AutoModel.from_pretrained(locate(recipe.model_name_or_path), **model_options)
+        if not isinstance(model, model_class) or recipe.task not in (None, model.config.task):
+            raise ValueError(f"{recipe.model_name_or_path} is not a solver of this recipe's `method` and `task`.")
+        return model
     columns = add_traces(examples, model_class.config_class.model_type, recipe.task)[:]
     longest = {name: max(map(len, texts)) for name, texts in columns.items()}
     fitted = {
         "characters": "".join(sorted(set().union(*(map("".join, columns.values()))))),
-        "answer_length": longest["output"] + 1,
         "max_position_embeddings": sum(longest.values()) + 2,
     }
-    return model_class(model_class.config_class(**{**fitted, **model_options}, task=recipe.task))
+    config = model_class.config_class(**{**fitted, **model_options}, task=recipe.task)
+    if config.answer_length is None and not config.takes_any_size:
+        config.answer_length = longest["output"] + 1
+    return model_class(config)

@@ -1,5 +1,6 @@
 """Trains any of the sequence solvers."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,15 +11,21 @@ from safetensors.torch import load_model, save_model
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
-from latent_reasoning.hub_cards.card import ModelDescription
+from latent_reasoning.hub_cards.card import ModelDescription, public_name
 from latent_reasoning.hub_cards.solver_card import describe_solver
-from latent_reasoning.modeling.options import require_number
+from latent_reasoning.modeling.options import require_int, require_number
 from latent_reasoning.modeling.solver_tokenizer import EOS_ID, list_tokens
-from latent_reasoning.trainers.base import BaseConfig, BaseTrainer, load_model_and_tokenizer
+from latent_reasoning.tasks.symmetries import augment
+from latent_reasoning.trainers.base import BaseConfig, BaseTrainer
 from latent_reasoning.trainers.ema import WeightAverage
+from latent_reasoning.trainers.muon import MuonWithAdamW
+from latent_reasoning.trainers.portable_trainer import load_model_and_tokenizer
 from latent_reasoning.trainers.solver_batches import SolverCollator, prepare_examples
+from latent_reasoning.trainers.solver_rollouts import RolloutPool
 
 TRAINED_WEIGHTS_NAME = "trained_weights.safetensors"
+ROLLOUT_OPTIONS = ("rollout_steps", "teacher_share")
+HIDDEN_LAYER = re.compile(r"\.(blocks|neighbours|layers)\.")
 
 
 @dataclass
@@ -38,10 +45,22 @@ class SequenceSolvingConfig(BaseConfig):
     ema_decay: float = field(
         default=0.9999, metadata={"help": "Decay of the weight average that is evaluated and saved; 0 turns it off."}
     )
+    muon: bool = field(default=False, metadata={"help": "Train the hidden matrices with Muon in place of AdamW."})
+    augment: bool = field(default=False, metadata={"help": "Show each maze or Sudoku under a random symmetry."})
+    rollout_steps: int = field(
+        default=32, metadata={"help": "For a model with a `held_time`: the most steps that a puzzle is trained for."}
+    )
+    teacher_share: float = field(
+        default=0.25, metadata={"help": "The share of those steps whose state is made from the answer."}
+    )
 
     def __post_init__(self) -> None:
         require_number("ema_decay", self.ema_decay, 0, 1)
+        require_number("teacher_share", self.teacher_share, 0, 1)
+        require_int("rollout_steps", self.rollout_steps, 2)
         super().__post_init__()
+        if self.muon and not self.optim.startswith("adamw_torch"):
+            raise ValueError(f"`muon` goes with PyTorch's AdamW, not with `optim`={self.optim.value}.")
         if self.lr_scheduler_type == "cosine_with_min_lr" and not self.lr_scheduler_kwargs:  # type: ignore[has-type]
             self.lr_scheduler_kwargs = {"min_lr_rate": 0.01}
 
@@ -65,16 +84,18 @@ class SequenceSolvingTrainer(BaseTrainer):
         args = args or SequenceSolvingConfig()
         if not isinstance(args, SequenceSolvingConfig):
             raise ValueError(f"`args` must be a SequenceSolvingConfig, got {type(args).__name__}.")
-        for name in ("peft_config", "data_collator"):
-            if kwargs.pop(name, None) is not None:
-                raise ValueError(f"`{name}` is not supported by SequenceSolvingTrainer.")
+        self.refuse_arguments(kwargs, ("peft_config", "data_collator"))
         model, tokenizer = load_model_and_tokenizer(model, args, processing_class)
         if not hasattr(model, "samplers"):
             raise ValueError(f"{type(model).__name__} is not a sequence solver.")
         if sorted(vocabulary := tokenizer.get_vocab(), key=vocabulary.get) != list_tokens(model.config.characters):
             raise ValueError("The tokenizer differs from the model's `characters`. Leave `processing_class` out.")
         model.sampling_options()  # a bad default is better found now than at the first evaluation
+        if args.augment and (model.config.task is None or model.method == "CoT"):
+            raise ValueError("`augment` needs a `task`, and a model that writes no trace.")
         self.solver = model
+        self.started_from = model.name_or_path
+        self.pool = _build_pool(model.config, args)
         self.average = WeightAverage(model, args.ema_decay)
         self._matches: list[Tensor] = []
         data = {"train_dataset": train_dataset, "eval_dataset": eval_dataset}
@@ -104,7 +125,27 @@ class SequenceSolvingTrainer(BaseTrainer):
 
     def compute_loss(self, model: Any, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         inputs = {name: value for name, value in inputs.items() if name != "answers"}
-        return super().compute_loss(model, inputs, *args, **kwargs)
+        config = self.solver.config
+        if self.args.augment and self.model.training:
+            boards = augment(config.task, config.characters, inputs["input_ids"], inputs["labels"])
+            inputs["input_ids"], inputs["labels"] = boards
+        if self.pool is None or not self.model.training:
+            return super().compute_loss(model, inputs, *args, **kwargs)
+        loss = self.pool.step(model, inputs["input_ids"], inputs["labels"]).loss
+        self._record_losses({"loss": loss, **self.pool.health()})
+        return loss
+
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
+        if self.args.muon and self.optimizer is None:
+            hidden, other = [], []
+            for name, weight in self.solver.named_parameters():
+                (hidden if weight.ndim > 1 and HIDDEN_LAYER.search(name) else other).append(weight)
+            groups = [{"params": hidden, "muon": True}, {"params": other, "weight_decay": 0.0}]
+            betas = self.args.adam_beta1, self.args.adam_beta2
+            self.optimizer: Any = MuonWithAdamW(
+                groups, self.args.learning_rate, betas, self.args.adam_epsilon, self.args.weight_decay, fused=True
+            )
+        return super().create_optimizer(*args, **kwargs)
 
     def _save(self, output_dir: str | None = None, state_dict: dict | None = None) -> None:
         with self.average.applied():
@@ -115,11 +156,18 @@ class SequenceSolvingTrainer(BaseTrainer):
         super()._save_optimizer_and_scheduler(output_dir)
         if self.args.should_save:
             save_model(self.solver, str(Path(output_dir, TRAINED_WEIGHTS_NAME)))
+        if self.pool is not None:
+            self.pool.save(self._pool_file(output_dir))
+
+    def _pool_file(self, checkpoint: str) -> Path:
+        return Path(checkpoint, f"rollouts_{self.args.process_index}.safetensors")
 
     def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
         super()._load_from_checkpoint(resume_from_checkpoint, model)
         self.average.start_from_model()
         load_model(self.solver, Path(resume_from_checkpoint, TRAINED_WEIGHTS_NAME))
+        if self.pool is not None and self._pool_file(resume_from_checkpoint).exists():  # a new process starts empty
+            self.pool.load(self._pool_file(resume_from_checkpoint), self.args.device)
 
     def _load_best_model(self) -> None:
         super()._load_best_model()
@@ -132,7 +180,19 @@ class SequenceSolvingTrainer(BaseTrainer):
             for entry in self.state.log_history
             if "eval_exact_match" in entry and entry["step"] == self.state.global_step
         ]
-        settings = {"ema_decay": self.args.ema_decay}
+        names = ("ema_decay", "muon", "augment", *(ROLLOUT_OPTIONS if self.pool else ()))
+        settings = {name: getattr(self.args, name) for name in names}
         if scores and not self.args.load_best_model_at_end:
             settings["validation_exact_match"] = scores[-1]
+        if self.started_from:
+            settings["trained_further_from"] = public_name(self.started_from)
         return describe_solver(self.solver, rows[:3]["input"], settings)
+
+
+def _build_pool(config: Any, args: SequenceSolvingConfig) -> RolloutPool | None:
+    if getattr(config, "held_time", None) is not None:
+        return RolloutPool(config, args.rollout_steps, args.teacher_share)
+    for name in ROLLOUT_OPTIONS:
+        if getattr(args, name) != getattr(SequenceSolvingConfig, name):
+            raise ValueError(f"`{name}` needs an FLM with a `held_time`.")
+    return None

@@ -10,20 +10,20 @@ from datasets import Dataset
 from peft import LoraConfig, PeftConfig, PeftModel
 from transformers import AutoModel, PreTrainedTokenizerBase
 
-from latent_reasoning.trainers.base import BaseConfig, BaseTrainer
+from latent_reasoning.trainers.portable_trainer import PortableTrainer
 
 BASE_FOLDER = "_base"  # the Trainer does not push names that start with an underscore
 
 
 @dataclass
-class WrapperTrainingConfig(BaseConfig):
+class AdapterOptions:
     merge_adapter: bool = field(
         default=True,
         metadata={"help": "After LoRA training, save and push merged weights. If false, the adapter and its base."},
     )
 
 
-class WrapperTrainer(BaseTrainer):
+class WrapperTrainer(PortableTrainer):
     """An adapter loads only on top of a saved base, so with `peft_config` the model is first saved to `_base`."""
 
     _saving_checkpoint = False
@@ -31,7 +31,7 @@ class WrapperTrainer(BaseTrainer):
     def __init__(
         self,
         model: Any,
-        args: WrapperTrainingConfig,
+        args: Any,
         processing_class: PreTrainedTokenizerBase,
         peft_config: PeftConfig | None = None,
         **kwargs: Any,
@@ -56,7 +56,7 @@ class WrapperTrainer(BaseTrainer):
         """Keeps three prompts for the card: from the evaluation set if there is one, as that is prepared last."""
         self.examples = traces[:3]["prompt"]
 
-    def length_limit(self, args: BaseConfig) -> float:
+    def length_limit(self, args: Any) -> float:
         limits = (args.max_length, self.core_model.config.max_position_embeddings)
         return min((limit for limit in limits if limit is not None), default=float("inf"))
 

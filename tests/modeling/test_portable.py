@@ -35,10 +35,11 @@ def test_without_the_package_a_checkpoint_loads_is_saved_again_and_answers(saved
         model.save_pretrained("{tmp_path}/again")
         pipe = pipeline("latent-reasoning", model="{tmp_path}/again", trust_remote_code=True)
         crvae = AutoModel.from_pretrained("{tmp_path}/again/crvae", trust_remote_code=True)
-        print(json.dumps([pipe({QUESTIONS}, seed=0), crvae.encode(["Why?"], ["1 + 1 = 2"])[0].tolist()]))
+        results = pipe({QUESTIONS}, seed=0, decode_thoughts=True)
+        print(json.dumps([results, crvae.encode(["Why?"], ["1 + 1 = 2"])[0].tolist()]))
     """)
     results, registers = json.loads(printed)
-    assert results == pipe(QUESTIONS, seed=0)
+    assert results == pipe(QUESTIONS, seed=0, decode_thoughts=True) and results[0]["thoughts"]
     torch.testing.assert_close(torch.tensor(registers), pipe.model.get_crvae().encode(["Why?"], ["1 + 1 = 2"])[0])
 
 

@@ -1,0 +1,43 @@
+"""What every analysis returns."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from latent_reasoning.hub_cards.card import plain_markdown
+
+
+@dataclass
+class Report:
+    """`rows` is a table, whose rows all have the same keys. A share is a fraction, and an interval is [low, high]."""
+
+    name: str
+    rows: list[dict[str, Any]]
+    figure: Figure
+
+    def markdown(self) -> str:
+        lines = [list(self.rows[0]), ["---"] * len(self.rows[0]), *(map(_cell, row.values()) for row in self.rows)]
+        return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+    def save(self, folder: str | Path, settings: dict[str, Any] | None = None) -> None:
+        """Writes NAME.json and NAME.png."""
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        record = {"settings": settings or {}, "rows": self.rows}
+        Path(folder, f"{self.name}.json").write_text(json.dumps(record, indent=2), encoding="utf-8")
+        self.figure.savefig(Path(folder, f"{self.name}.png"), dpi=110)
+
+
+def panels(count: int, **options: Any) -> tuple[Figure, list[Any]]:
+    figure = Figure(figsize=(4.2 * count + 0.6, 3.6), layout="constrained")
+    return figure, list(figure.subplots(1, count, squeeze=False, **options)[0])
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_cell, value))}]"
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return "-" if value is None else plain_markdown("".join(c if c.isprintable() else " " for c in str(value)))

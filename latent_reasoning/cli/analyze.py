@@ -1,0 +1,48 @@
+"""`latent-reasoning analyze`."""
+
+import argparse
+import inspect
+from pathlib import Path
+
+from latent_reasoning import analysis
+from latent_reasoning.cli.loading import load_model
+from latent_reasoning.modeling.options import require_known
+from latent_reasoning.tasks.solver_data import load_examples
+from latent_reasoning.trainers.recipe_files import parse_flags
+
+# name: how many examples it takes unless told otherwise
+FLM_ANALYSES = {"retention": 500, "interventions": 500, "probes": 768, "historical_support": 100}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Any other `--name value`, such as `--num_steps 8` or `--guidance 1 4`, goes to the analysis."
+    parser.add_argument("analysis", choices=[*FLM_ANALYSES, "next_thoughts"])
+    parser.add_argument("models", nargs="+", help="a folder, a Hub id or a bundled name; several for next_thoughts")
+    parser.add_argument("--question", help="for next_thoughts")
+    parser.add_argument("--data", help="for the others: a name such as sudoku40, a file or a Hub id")
+    parser.add_argument("--split", default="test")
+    parser.add_argument("--limit", type=int, help="how many examples to take")
+    parser.add_argument("--output_dir", type=Path, required=True, help="where to write the figure and the numbers")
+    parser.add_argument("--trust_remote_code", action="store_true", help="allow the folder's own code to run")
+
+
+def run(args: argparse.Namespace, extra: list[str]) -> None:
+    analyse, options = getattr(analysis, args.analysis), parse_flags(extra)
+    defaults = {option.name: option.default for option in list(inspect.signature(analyse).parameters.values())[2:]}
+    require_known(options, defaults)
+    if args.analysis in FLM_ANALYSES and (args.data is None or args.question or len(args.models) > 1):
+        raise ValueError(f"`{args.analysis}` takes one model and `--data`.")
+    if args.analysis not in FLM_ANALYSES and (args.question is None or args.data or args.limit):
+        raise ValueError(f"`{args.analysis}` takes a `--question`, and no data.")
+    args.output_dir.mkdir(parents=True, exist_ok=True)  # a bad path should fail before the work, not after it
+    models = [load_model(name, args.trust_remote_code)[0] for name in args.models]
+    if args.analysis in FLM_ANALYSES:
+        limit = FLM_ANALYSES[args.analysis] if args.limit is None else args.limit
+        examples = load_examples(args.data, getattr(models[0].config, "task", None), args.split, limit)
+        source = {"data": args.data, "split": args.split, "examples": len(examples)}
+        report = analyse(models[0], examples, **options)
+    else:
+        source = {"question": args.question}
+        report = analyse(models, args.question, **options)
+    report.save(args.output_dir, {"models": args.models, **source, **defaults, **options})
+    print(report.markdown(), end="")

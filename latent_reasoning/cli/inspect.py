@@ -1,0 +1,26 @@
+"""`latent-reasoning inspect`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from latent_reasoning.analysis.page import inspection_page
+from latent_reasoning.cli.loading import load_model
+from latent_reasoning.trainers.recipe_files import parse_flags
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Any other `--name value`, such as `--seed 1`, `--num_steps 16` or `--num_samples 9`, is passed on."
+    parser.add_argument("model", help="a folder, a Hub id or a bundled name")
+    parser.add_argument("input", help="a question or a puzzle; `-` reads it from standard input")
+    parser.add_argument("--output", type=Path, required=True, help="the HTML page to write")
+    parser.add_argument("--trust_remote_code", action="store_true", help="allow the folder's own code to run")
+
+
+def run(args: argparse.Namespace, extra: list[str]) -> None:
+    options = parse_flags(extra)
+    model, _ = load_model(args.model, args.trust_remote_code)
+    page = inspection_page(model, sys.stdin.read() if args.input == "-" else args.input, **options)
+    args.output.parent.mkdir(parents=True, exist_ok=True)
+    args.output.write_text(page, encoding="utf-8")
+    print(f"The page is in {args.output}")

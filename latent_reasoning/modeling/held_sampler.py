@@ -1,0 +1,56 @@
+"""Beyond the FLM paper: a sampler that holds the flow's time still, and runs each puzzle until it settles."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from .denoiser import Denoise
+from .solver import Sampling
+from .token_choice import choose_tokens, token_probabilities
+
+# (prompts, their likeliest answers) -> which of these obey the rules
+Check = Callable[[Tensor, Tensor], Tensor]
+
+
+def held_state(prediction: Tensor | float, noise: Tensor, time: float) -> Tensor:
+    """Eq. 2, with a prediction in place of the answer. A first state has none: 0."""
+    return (1 - time) * noise + time * prediction
+
+
+def hold_until_settled(
+    denoise: Denoise,
+    sampling: Sampling,
+    time: float,
+    vocab_size: int,
+    patience: int,
+    min_confidence: float,
+    restart_after: int,
+    check: Check | None,
+) -> Tensor:
+    """Each step noises the last prediction afresh, and predicts again. `num_steps` is a budget of evaluations.
+
+    A row leaves the batch once its likeliest tokens have stayed the same for `patience` evaluations, each with
+    a probability of at least `min_confidence`; or, given `check`, once they pass it. A row that never does
+    answers with its most confident prediction.
+    """
+    noise, shape = sampling.noise, (sampling.answer_length, vocab_size)
+    best = torch.zeros(noise.num_rows, *shape, dtype=torch.float64, device=noise.device)
+    for step in range(sampling.num_steps):
+        if step == 0 or (restart_after and step % restart_after == 0):
+            denoise.forget()
+            prediction, unchanged = torch.zeros_like(best[denoise.rows]), torch.zeros_like(denoise.rows)
+        previous = prediction
+        prediction = token_probabilities(denoise(held_state(previous.float(), noise.normal(*shape), time), time))
+        confidence, tokens = prediction.max(dim=-1)
+        unchanged = (unchanged + 1) * (tokens == previous.argmax(dim=-1)).all(dim=1)
+        settled = (unchanged >= patience) & (confidence.amin(dim=1) >= min_confidence)
+        done = settled if check is None else check(denoise.input_ids, tokens)
+        better = done | (confidence.log().sum(dim=1) > best[denoise.rows].amax(dim=-1).log().sum(dim=1))
+        best[denoise.rows[better]] = prediction[better]
+        if done.all():
+            break
+        if done.any():
+            denoise.keep(~done)
+            noise, prediction, unchanged = noise.of_rows(~done), prediction[~done], unchanged[~done]
+    return choose_tokens(best, sampling.noise, sampling.do_sample)

@@ -1,0 +1,50 @@
+"""Muon (Jordan et al., 2024) for a solver's hidden matrices, and AdamW for its other weights.
+
+`torch.optim.Muon` takes matrices only, one at a time and in bfloat16. On a CPU without bfloat16 that costs a fifth
+of a small solver's step, so this one works in float32, on all matrices of a shape at once.
+"""
+
+from collections import defaultdict
+from typing import Any
+
+import torch
+from torch import Tensor
+
+MOMENTUM = 0.95
+ADAMW_RMS = 0.2  # an update is scaled to the usual size of AdamW's, so that one learning rate serves both
+
+
+def orthogonalized(matrices: Tensor) -> Tensor:
+    """Five Newton-Schulz steps, which bring the singular values of each of `[N, rows, columns]` near 1."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalized(matrices.mT).mT
+    x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
+    for _ in range(5):
+        gram = x @ x.mT
+        x = 3.4445 * x + (2.0315 * gram @ gram - 4.775 * gram) @ x
+    return x
+
+
+class MuonWithAdamW(torch.optim.AdamW):
+    """AdamW, except in the parameter groups that have `muon: True`. A convolution counts as a flat matrix."""
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        for group in self.param_groups:
+            by_shape = defaultdict(list)
+            for weight in group["params"] if group.get("muon") else []:
+                if weight.grad is not None:
+                    by_shape[weight.shape].append(weight)
+            for weights in by_shape.values():
+                updates = orthogonalized(torch.stack([self._nesterov(weight).flatten(1) for weight in weights]))
+                rate = group["lr"] * ADAMW_RMS * max(updates.shape[1:]) ** 0.5
+                for weight, update in zip(weights, updates, strict=True):
+                    weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update.view_as(weight), alpha=rate)
+                    weight.grad = None  # so that AdamW passes it by
+        return super().step(closure)
+
+    def _nesterov(self, weight: Any) -> Tensor:
+        state = self.state[weight]
+        if not state:
+            state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))  # AdamW loads no state without `step`
+        return weight.grad.lerp(state["momentum"].lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM)

@@ -1,0 +1,80 @@
+"""The bundled `maze` and `sudoku` models, through a plain call to the pipeline."""
+
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from transformers import pipeline
+
+from benchmarks.small_solvers import flops
+from latent_reasoning import FlowLMConfig, bundled, generate_mazes, generate_sudokus
+from latent_reasoning.cli.main import main
+from latent_reasoning.trainers.recipe_files import read_recipe
+from tests.tiny_solvers import MAZE_DRAWING, SOLVED_MAZE, SOLVED_SUDOKU, SUDOKU
+
+ROOT = Path(__file__).parents[1]
+# The first row's last cell can only be a 9, and its column has one already.
+UNSOLVABLE = "123456780" + "000000009" + "0" * 63
+
+
+@pytest.fixture(scope="module")
+def pipes():
+    return {name: pipeline("latent-reasoning", model=bundled(name)) for name in ("maze", "sudoku")}
+
+
+def assert_solves(pipe, examples):
+    results = pipe(examples["input"][:], batch_size=16, seed=0)
+    assert [result["answer"] for result in results] == examples["output"][:]
+    assert all(result["valid"] for result in results)
+    return max(result["num_evaluations"] for result in results)
+
+
+@pytest.mark.parametrize(("size", "count"), [(3, 4), (10, 32), (20, 4), (30, 1)])
+def test_mazes_of_any_size(size, count, pipes):
+    assert assert_solves(pipes["maze"], generate_mazes(size, 0, 0, count, seed=7)["test"]) < 32
+
+
+def test_a_drawn_maze(pipes):
+    assert pipes["maze"](MAZE_DRAWING, seed=0)["answer"] == SOLVED_MAZE
+
+
+@pytest.mark.parametrize("clues", [25, 40, 60, 80])
+def test_sudokus_with_few_and_many_clues(clues, pipes):
+    assert assert_solves(pipes["sudoku"], generate_sudokus(6, clues, seed=7)) < 256
+
+
+def test_an_unsolvable_sudoku_is_not_valid_and_an_empty_one_gets_a_solution(pipes):
+    unsolvable, empty = pipes["sudoku"]([UNSOLVABLE, "0" * 81], batch_size=2, seed=0, num_steps=200)
+    assert (unsolvable["valid"], empty["valid"]) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "side", "most_parameters", "paper_layers", "paper_flops"),
+    [("maze", 21, 590_000, 8, 1.19e11), ("sudoku", 9, 870_000, 12, 2.89e10)],
+)
+def test_each_is_its_recipes_model_at_a_hundredth_of_the_papers(
+    name, side, most_parameters, paper_layers, paper_flops, pipes
+):
+    model = pipes[name].model
+    options = read_recipe(ROOT / f"examples/recipes/solvers/{name}.yaml")["model"]
+    assert {option: getattr(model.config, option) for option in options} == options
+    assert model.num_parameters() <= most_parameters and model.sampling_options()[1] == "held"
+    counted = flops(FlowLMConfig(num_hidden_layers=paper_layers, attn_implementation="eager"), side)
+    assert counted == pytest.approx(paper_flops, rel=0.01)  # L·n·(24d² + 4nd), for n = 2·(side² + 1) tokens
+    assert 0 < flops(model.config, side) <= counted / 100
+
+
+def test_the_demo_solves_both_kinds_of_puzzle(capsys):
+    assert main(["demo"]) == 0
+    assert capsys.readouterr().out.count("valid: True") == 6
+
+
+@pytest.mark.slow
+def test_the_bank_is_split_into_tables_with_solutions(tmp_path):
+    (tmp_path / "bank.txt").write_text(f"0123456789ab {SUDOKU}  5.0\n")
+    script = ROOT / "examples/split_diabolical_bank.py"
+    subprocess.run([sys.executable, script, tmp_path / "bank.txt", tmp_path], check=True)
+    with (tmp_path / "train.csv").open() as file:
+        assert list(csv.DictReader(file)) == [{"puzzle": SUDOKU, "solution": SOLVED_SUDOKU}]

@@ -1,0 +1,109 @@
+from types import SimpleNamespace
+
+import pytest
+import torch
+from datasets import concatenate_datasets
+from torch.nn import functional as F
+
+from latent_reasoning import LatentReasoningPipeline, SequenceSolvingConfig, SequenceSolvingTrainer, generate_mazes
+from latent_reasoning.trainers.solver_recipe import run_solver_recipe
+from latent_reasoning.trainers.solver_rollouts import RolloutPool
+from tests.tiny_models import quick_args
+from tests.tiny_solvers import COT, FLM, MDLM, tiny_solver
+
+MAZE_MODEL = {
+    "task": "maze",
+    "backbone": "geometric",
+    "num_loops": 4,
+    "num_training_loops": 2,
+    "held_time": 0.4,
+    "carry_state": True,
+}
+
+
+@pytest.fixture(scope="module")
+def mazes():
+    return generate_mazes(4, 200, 0, 50)
+
+
+def make_trainer(model, folder, data, **options):
+    return SequenceSolvingTrainer(model, quick_args(SequenceSolvingConfig, folder, warmup_steps=0, **options), data)
+
+
+def run_pool(teacher_share, batches, length=1):
+    """The model always says 1, so it solves exactly the puzzles whose answer that is."""
+    calls = []
+
+    def model(input_ids, labels, state, carried):
+        carried = torch.zeros(len(labels)) if carried is None else carried
+        calls.append({"puzzles": input_ids[:, -1].tolist(), "carried": carried.tolist(), "state": state})
+        logits = 20 * F.one_hot(torch.ones_like(labels), 3).float()
+        return SimpleNamespace(logits=logits, carried=(carried + 1).requires_grad_())
+
+    pool = RolloutPool(SimpleNamespace(vocab_size=3, held_time=0.4), 3, teacher_share)
+    for width, (puzzles, answers) in enumerate(batches, start=1):
+        pool.step(
+            model, torch.tensor(puzzles)[:, None].repeat(1, width), torch.tensor(answers)[:, None].repeat(1, length)
+        )
+    assert not pool.rows["carried"].requires_grad
+    return calls
+
+
+def test_a_puzzle_stays_until_it_is_solved_or_out_of_steps():
+    calls = run_pool(0, [([10, 11], [2, 1]), ([20, 21], [2, 2]), ([30, 31], [2, 2]), ([40], [2]), ([50, 51], [2, 2])])
+    assert [call["puzzles"] for call in calls] == [[10, 11], [10, 11], [10, 30], [40, 30], [40, 30]]
+    assert [call["carried"] for call in calls] == [[0, 0], [1, 1], [2, 0], [0, 1], [1, 2]]
+
+
+@pytest.mark.parametrize(("share", "means"), [(0, [[0, 0, 0], [0, 0.4, 0]]), (1, [[0, 0, 0.4]] * 2)])
+def test_the_state_comes_from_the_models_own_prediction_or_from_the_teacher(share, means):
+    calls = run_pool(share, [([10], [2])] * 2, length=4000)
+    states = torch.stack([call["state"][0].mean(0) for call in calls])
+    torch.testing.assert_close(states, torch.tensor(means), atol=0.04, rtol=0)
+
+
+def test_it_learns_small_mazes_and_then_solves_larger_ones(mazes, tmp_path):
+    model = tiny_solver(FLM, default_num_steps=32, **MAZE_MODEL)
+    options = {"max_steps": 300, "per_device_train_batch_size": 16, "logging_steps": 100, "ema_decay": 0.9}
+    make_trainer(model, tmp_path, mazes["train"], muon=True, augment=True, teacher_share=0, **options).train()
+    pipe = LatentReasoningPipeline(model, model.saved_tokenizer)
+    boards = [*mazes["test"]["input"][:], *generate_mazes(6, 50, 0, 0)["train"]["input"][:]]
+    solved = [result["valid"] for result in pipe(boards, batch_size=100, seed=0)]
+    assert sum(solved[:50]) >= 45 and sum(solved[50:]) >= 25
+
+
+def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(mazes, tmp_path):
+    results = []
+    for resume in (None, str(tmp_path / "checkpoint-3")):
+        torch.manual_seed(0)
+        model = tiny_solver(FLM, **MAZE_MODEL)
+        options = {"max_steps": 6, "save_strategy": "steps", "save_steps": 3, "rollout_steps": 4}
+        make_trainer(model, tmp_path, mazes["train"], muon=True, augment=True, **options).train(resume)
+        results.append(model.state_dict())
+    torch.testing.assert_close(*results, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("model_class", "config", "options", "message"),
+    [
+        (MDLM, {}, {"rollout_steps": 8}, "needs an FLM with a `held_time`"),
+        (FLM, {}, {"augment": True}, "`augment` needs a `task`"),
+        (COT, {"task": "maze"}, {"augment": True}, "writes no trace"),
+        (FLM, {}, {"muon": True, "optim": "sgd"}, "`optim`=sgd"),
+        (FLM, MAZE_MODEL, {}, "mixes mazes of 81 and 121 characters"),
+    ],
+)
+def test_refusals(model_class, config, options, message, mazes, tmp_path):
+    data = concatenate_datasets([mazes["test"], generate_mazes(5, 2, 0, 0)["train"]])
+    with pytest.raises(ValueError, match=message):
+        make_trainer(tiny_solver(model_class, **config), tmp_path, data, **options)
+
+
+def test_a_recipe_trains_a_saved_solver_further(tmp_path):
+    recipe = {"method": "flm", "data": "maze5", "max_train_examples": 8, "max_eval_examples": 8, "max_steps": 1}
+    recipe |= {"model_name_or_path": "maze", "model": {"default_num_steps": 9}, "output_dir": str(tmp_path)}
+    with pytest.raises(ValueError, match="not a solver of this recipe's `method`"):
+        run_solver_recipe({**recipe, "method": "mdlm"})
+    run_solver_recipe(recipe)
+    card = (tmp_path / "README.md").read_text(encoding="utf-8")
+    assert '"validation_exact_match": 1.0' in card and '"num_steps": 9' in card and '_from": "maze"' in card
