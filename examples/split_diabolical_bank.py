@@ -1,4 +1,4 @@
-"""Makes the data of the bundled Sudoku model: `python examples/split_diabolical_bank.py diabolical.txt runs/diabolical`.
+"""Makes the bundled Sudoku model's data: `python examples/split_diabolical_bank.py diabolical.txt runs/diabolical`.
 
 The file is from https://github.com/grantm/sudoku-exchange-puzzle-bank at commit 63957e9, and is in the public domain.
 It has no solutions, so they are found here by search.
@@ -13,7 +13,7 @@ from tqdm.auto import tqdm
 
 from latent_reasoning.tasks.sudoku import solve_sudoku
 
-SPLITS = {"train": slice(0, 38_000), "validation": slice(37_000, 38_000), "test": slice(38_000, 39_000)}
+SPLITS = {"train": slice(0, 37_000), "validation": slice(37_000, 38_000), "test": slice(38_000, 39_000)}
 
 
 def main():
@@ -25,7 +25,7 @@ def main():
     random.Random(2612).shuffle(puzzles)
     rows = [(puzzle, solve_sudoku(puzzle)) for puzzle in tqdm(puzzles, desc="Solving")]
     args.folder.mkdir(parents=True, exist_ok=True)
-    for name, part in SPLITS.items():  # the recipe trains on the first 37,000 rows of train.csv only
+    for name, part in SPLITS.items():
         with (args.folder / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([("puzzle", "solution"), *rows[part]])
 

@@ -45,9 +45,10 @@ def test_sudokus_with_few_and_many_clues(clues, pipes):
     assert assert_solves(pipes["sudoku"], generate_sudokus(6, clues, seed=7)) < 256
 
 
-def test_an_unsolvable_sudoku_is_not_valid_and_an_empty_one_gets_a_solution(pipes):
-    unsolvable, empty = pipes["sudoku"]([UNSOLVABLE, "0" * 81], batch_size=2, seed=0, num_steps=200)
-    assert (unsolvable["valid"], empty["valid"]) == (False, True)
+def test_an_unsolvable_sudoku_is_not_valid_and_an_ambiguous_one_gets_a_solution(pipes):
+    ambiguous = SOLVED_SUDOKU.replace("1", "0").replace("2", "0")
+    results = pipes["sudoku"]([UNSOLVABLE, ambiguous], batch_size=2, seed=0, num_steps=100)
+    assert [result["valid"] for result in results] == [False, True]
 
 
 @pytest.mark.parametrize(

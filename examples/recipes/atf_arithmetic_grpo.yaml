@@ -7,11 +7,12 @@ max_rows: 20000
 
 num_generations: 8
 per_device_train_batch_size: 128
-latent_loss_weight: 10
 max_completion_length: 4
+generation_kwargs:
+  thought_guidance: 1  # guidance helps at test time, but rollouts without it teach more
 
-max_steps: 1000
-learning_rate: 3e-4
+max_steps: 500
+learning_rate: 1e-4
 adam_beta2: 0.98
 warmup_steps: 10
 logging_steps: 50

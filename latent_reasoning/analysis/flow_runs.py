@@ -85,7 +85,12 @@ def flow_runs(model: Any, examples: Dataset, num_steps: int, seed: int) -> Itera
     """Everything is checked before the first run."""
     if getattr(model, "samplers", None) != ("euler",):
         raise ValueError("This analysis is of the paper's FLM: it needs a flow language model without a `held_time`.")
+    if not model.config.flow_input:
+        raise ValueError("This model does not read its state (`flow_input` is false), so there is nothing to analyse.")
+    if model.dtype not in (torch.float32, torch.float64):
+        raise ValueError(f"The effects to be measured are smaller than the rounding of {model.dtype}: use float32.")
     require_int("num_steps", num_steps, 2, MAX_STEPS)
+    require_int("seed", seed, 0)
     tokenizer, rows = model.saved_tokenizer, []
     for number, row in enumerate(to_examples(examples, model.config.task, "The data"), start=1):
         try:

@@ -34,6 +34,7 @@ def historical_support(
     """
     require_number("time", time, 0, 1)
     require_int("events_per_problem", events_per_problem, 1)
+    require_int("seed", seed, 0)
     rng = random.Random(seed)
     groups: dict[str, dict] = {"correct": defaultdict(list), "wrong": defaultdict(list)}
     for run in flow_runs(model, examples, num_steps, seed):

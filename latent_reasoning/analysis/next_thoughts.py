@@ -29,8 +29,10 @@ def next_thoughts(
     """A panel for each model and, with a flow head, each `guidance`; and how often each text is decoded.
 
     The first model samples `after` thoughts, and all go on from those. So all must share one CR-VAE.
+    A text is that of the new thought's chunk, with the prior's mean for any registers that the chunk still lacks.
     """
     require_int("after", after, 0)
+    require_int("seed", seed, 0)
     require_int("num_samples", num_samples, 2, MAX_RETURN_SEQUENCES)
     if not models or any(model.config.model_type != "atf" for model in models):
         raise ValueError("Only an ATF model has thoughts.")

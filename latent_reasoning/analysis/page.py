@@ -20,7 +20,7 @@ TEMPLATES = Environment(
 )
 
 
-def inspection_page(model: Any, text: str, seed: int = 0, **options: Any) -> str:
+def inspection_page(model: Any, text: str, /, seed: int = 0, **options: Any) -> str:
     """For a solver, the board at each step; for an ATF model, `num_samples` chains of decoded thoughts (6).
 
     Other options go to `generate`.
@@ -32,8 +32,13 @@ def inspection_page(model: Any, text: str, seed: int = 0, **options: Any) -> str
         return TEMPLATES.get_template("thoughts.html").render(question=text, result=result, votes=votes)
     if not hasattr(model, "evaluate"):
         raise ValueError(f"{type(model).__name__} has neither thoughts nor denoising steps to show.")
-    if "num_samples" in options:
-        raise ValueError("A puzzle's page shows one sample: choose it with `seed`.")
+    for name in options.keys() & {
+        "num_samples",
+        "num_return_sequences",
+        "return_trajectory",
+        "return_dict_in_generate",
+    }:
+        raise ValueError(f"`{name}` does not apply: a puzzle's page shows one sample, which `seed` chooses.")
     return _solver_page(model, text, {**options, "seed": seed})
 
 

@@ -35,7 +35,7 @@ def run(args: argparse.Namespace, extra: list[str]) -> None:
     if args.analysis not in FLM_ANALYSES and (args.question is None or args.data or args.limit):
         raise ValueError(f"`{args.analysis}` takes a `--question`, and no data.")
     args.output_dir.mkdir(parents=True, exist_ok=True)  # a bad path should fail before the work, not after it
-    models = [load_model(name, args.trust_remote_code)[0] for name in args.models]
+    models = [load_model(name, args.trust_remote_code, exact=True)[0] for name in args.models]
     if args.analysis in FLM_ANALYSES:
         limit = FLM_ANALYSES[args.analysis] if args.limit is None else args.limit
         examples = load_examples(args.data, getattr(models[0].config, "task", None), args.split, limit)

@@ -18,14 +18,14 @@ def load_pipeline(model: str, trust_remote_code: bool = False) -> LatentReasonin
     return LatentReasoningPipeline(*load_model(model, trust_remote_code))
 
 
-def load_model(model: str, trust_remote_code: bool = False) -> tuple[Any, Any]:
-    """The model and tokenizer in a folder, a bundled name or a Hub id, tried in that order."""
+def load_model(model: str, trust_remote_code: bool = False, exact: bool = False) -> tuple[Any, Any]:
+    """The model and tokenizer in a folder, a bundled name or a Hub id, tried in that order. `exact` is float32."""
     model = locate(model)
     if not os.path.isdir(model) and not is_hub_id(model):
         raise ValueError(f"{model!r} is not a folder, a Hub id or a bundled model ({', '.join(bundled_names())}).")
     logging.disable_progress_bar()
     # The bundled models are too small to gain from bfloat16, and their figures were measured in float32.
-    dtype = torch.bfloat16 if has_fast_bf16() and Path(model).parent != FOLDER else torch.float32
+    dtype = torch.bfloat16 if has_fast_bf16() and not exact and Path(model).parent != FOLDER else torch.float32
     is_ours = find_adapter_config_file(model) or "format_version" in PreTrainedConfig.get_config_dict(model)[0]
     auto_class = AutoModel if is_ours else AutoModelForCausalLM
     loaded = auto_class.from_pretrained(model, trust_remote_code=trust_remote_code, dtype=dtype)

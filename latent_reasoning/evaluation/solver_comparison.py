@@ -18,7 +18,7 @@ from latent_reasoning.modeling.options import require_choice
 from latent_reasoning.tasks.solver_data import load_examples
 from latent_reasoning.trainers.recipe_files import read_recipe
 from latent_reasoning.trainers.recipes import claim_output_dir
-from latent_reasoning.trainers.solver_recipe import METHODS, parse_solver_recipe, run_solver_recipe
+from latent_reasoning.trainers.solver_recipe import METHODS, parse_solver_recipe, recipe_config, run_solver_recipe
 
 SCORES_NAME = "_scores.json"
 
@@ -64,8 +64,7 @@ def _sweep_for(run: dict[str, Any], sweep: Sweep) -> Sweep:
     for sampler in sweep.samplers or []:
         require_choice("samplers", sampler, dict.fromkeys(name for cls in METHODS.values() for name in cls.samplers))
     recipe, model_options, _ = parse_solver_recipe(run)
-    model_class = METHODS[recipe.method]
-    own = model_class.samplers_for(model_class.config_class(**model_options, task=recipe.task))
+    own = METHODS[recipe.method].samplers_for(recipe_config(recipe, model_options))
     samplers = [name for name in sweep.samplers or own if name in own]
     if not samplers:
         raise ValueError(f"`samplers` holds none of {run['method']}'s: {', '.join(own)}.")

@@ -43,12 +43,12 @@ class FlowLMConfig(SolverConfig):
             require_choice(name, getattr(self, name), [True, False])
         if self.held_time is not None:
             require_number("held_time", self.held_time, 0.01, 0.99)
-        elif self.carry_state:
-            raise ValueError("`carry_state` needs a `held_time`, such as 0.4.")
+        for name in ("carry_state", *HELD_OPTIONS) if self.held_time is None else ():
+            if getattr(self, name) != getattr(FlowLMConfig, name):
+                raise ValueError(f"`{name}` needs a `held_time`, such as 0.4.")
         self.held_options({})
 
     def held_options(self, given: dict[str, Any]) -> dict[str, Any]:
-        require_known(given, HELD_OPTIONS)
         options = {name: given.get(name, getattr(self, name)) for name in HELD_OPTIONS}
         require_int("patience", options["patience"], 1)
         require_number("min_confidence", options["min_confidence"], 0, 1)
@@ -104,6 +104,7 @@ class FlowLMForSequenceSolving(DenoisingSolver):
             require_known(options, [])
             return self._integrate(denoise, sampling)
         check = self._are_valid if sampling.sampler == "held_until_valid" else None
+        require_known(options, HELD_OPTIONS if check is None else ["restart_after"])
         options = config.held_options(options)
         return hold_until_settled(denoise, sampling, config.held_time, config.vocab_size, check=check, **options)
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from .denoiser import Denoise
+from .row_noise import RowNoise
 from .solver import Sampling
 from .token_choice import choose_tokens, token_probabilities
 
@@ -32,7 +33,8 @@ def hold_until_settled(
 
     A row leaves the batch once its likeliest tokens have stayed the same for `patience` evaluations, each with
     a probability of at least `min_confidence`; or, given `check`, once they pass it. A row that never does
-    answers with its most confident prediction.
+    answers with its most confident prediction. With `do_sample`, tokens drawn from a prediction are fed back in
+    its place.
     """
     noise, shape = sampling.noise, (sampling.answer_length, vocab_size)
     best = torch.zeros(noise.num_rows, *shape, dtype=torch.float64, device=noise.device)
@@ -41,7 +43,8 @@ def hold_until_settled(
             denoise.forget()
             prediction, unchanged = torch.zeros_like(best[denoise.rows]), torch.zeros_like(denoise.rows)
         previous = prediction
-        prediction = token_probabilities(denoise(held_state(previous.float(), noise.normal(*shape), time), time))
+        fed = _drawn(previous, noise) if sampling.do_sample else previous
+        prediction = token_probabilities(denoise(held_state(fed.float(), noise.normal(*shape), time), time))
         confidence, tokens = prediction.max(dim=-1)
         unchanged = (unchanged + 1) * (tokens == previous.argmax(dim=-1)).all(dim=1)
         settled = (unchanged >= patience) & (confidence.amin(dim=1) >= min_confidence)
@@ -53,4 +56,10 @@ def hold_until_settled(
         if done.any():
             denoise.keep(~done)
             noise, prediction, unchanged = noise.of_rows(~done), prediction[~done], unchanged[~done]
-    return choose_tokens(best, sampling.noise, sampling.do_sample)
+    return best.argmax(dim=-1)
+
+
+def _drawn(prediction: Tensor, noise: RowNoise) -> Tensor:
+    """One-hot tokens; zeros where there is no prediction yet."""
+    tokens = choose_tokens(prediction, noise, do_sample=True)
+    return tokens[..., None] == torch.arange(prediction.shape[-1], device=tokens.device)

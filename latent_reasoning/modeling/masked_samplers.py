@@ -90,7 +90,8 @@ def confidence_remasking(denoise: Denoise, reveal: Reveal, sampling: Sampling) -
         state, confidence = tokens.where(revealed, state), chance.where(revealed, confidence)
 
         revised = (state != MASK_ID) & _lowest(confidence, num_revised)
-        logits = denoise(state.masked_fill(revised, MASK_ID), min(1, s + num_revised / sampling.answer_length))
+        state = state.masked_fill(revised, MASK_ID)
+        logits = denoise(state, min(1, s + num_revised / sampling.answer_length))
         tokens, chance = _propose(logits, sampling)
         state, confidence = tokens.where(revised, state), chance.where(revised, confidence)
     return state

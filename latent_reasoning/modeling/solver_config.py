@@ -59,6 +59,8 @@ class SolverConfig(PortableConfig):
             raise ValueError("The `geometric` backbone needs a `task`. For boards of your own, use `grid`.")
         if self.num_training_loops is not None:
             require_int("num_training_loops", self.num_training_loops, 1)
+        if self.num_training_loops and not self.carry_state:
+            raise ValueError("`num_training_loops` needs `carry_state`, which joins the short pieces.")
         if self.backbone != "geometric" and (self.num_loops > 1 or self.num_training_loops):
             raise ValueError("Only the `geometric` backbone has loops.")
         if self.answer_length is not None:

@@ -82,7 +82,7 @@ class ATFGRPOConfig(AdapterOptions, CheckedOptions, GRPOConfig):
     )
     disable_dropout: bool = field(default=True, metadata={"help": "With dropout, on-policy ratios are not 1."})
     answers_per_trajectory: int = field(default=1, metadata={"help": "M. With 1, both terms get the flat advantage."})
-    latent_loss_weight: float = field(default=10.0, metadata={"help": "λ_z. 0 is the answer-only refinement."})
+    latent_loss_weight: float = field(default=100.0, metadata={"help": "λ_z. 0 is the answer-only refinement."})
     text_loss_weight: float = field(default=1.0, metadata={"help": "λ_y."})
     stop_loss_weight: float = field(default=0.0, metadata={"help": "The weight of the optional stop loss."})
     latent_epsilon: float = field(default=1e-4, metadata={"help": "The latent term's clip; `epsilon` is the text's."})

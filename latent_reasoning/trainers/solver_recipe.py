@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from datasets import Dataset, concatenate_datasets
-from transformers import AutoModel, set_seed
+from transformers import AutoConfig, set_seed
 
 from latent_reasoning.checkpoints import locate
 from latent_reasoning.modeling.cot import CoTForSequenceSolving
@@ -28,6 +28,15 @@ METHODS: dict[str, Any] = {
     "d3pm": D3PMForSequenceSolving,
     "cot": CoTForSequenceSolving,
 }
+SHAPE_OPTIONS = (
+    "backbone",
+    "carry_state",
+    "characters",
+    "hidden_size",
+    "max_position_embeddings",
+    "num_attention_heads",
+    "num_hidden_layers",
+)
 
 
 @dataclass
@@ -65,6 +74,7 @@ def run_solver_recipe(options: dict[str, Any]) -> None:
     recipe, model_options, args = parse_solver_recipe(options)
     if is_finished(args.output_dir):
         return
+    recipe.task = recipe_config(recipe, model_options).task
     train, validation = _load_splits(recipe)
     set_seed(args.seed)
     model = _build_model(recipe, model_options, concatenate_datasets([train, validation]))
@@ -96,21 +106,34 @@ def _hold_out(examples: Dataset, most: int) -> tuple[Dataset, Dataset]:
     return examples.select(kept), examples.select(sorted(rows[text] for text in held_out))
 
 
+def recipe_config(recipe: SolverRecipe, model_options: dict[str, Any]) -> Any:
+    """The checked config of a new model, or of the saved one with the recipe's changes."""
+    config_class = METHODS[recipe.method].config_class
+    if recipe.model_name_or_path is None:
+        return config_class(**model_options, task=recipe.task)
+    saved = AutoConfig.from_pretrained(locate(recipe.model_name_or_path))
+    if not isinstance(saved, config_class) or recipe.task not in (None, saved.task):
+        raise ValueError(f"{recipe.model_name_or_path} is not a solver of this recipe's `method` and `task`.")
+    for name in SHAPE_OPTIONS:
+        if model_options.get(name, getattr(saved, name)) != getattr(saved, name):
+            raise ValueError(f"`{name}` cannot change in a model that is trained further.")
+    return config_class(**{**saved.to_dict(), **model_options})
+
+
 def _build_model(recipe: SolverRecipe, model_options: dict[str, Any], examples: Dataset) -> SequenceSolver:
     """The vocabulary and the lengths that the recipe leaves open are the smallest that hold the data."""
     model_class = METHODS[recipe.method]
     if recipe.model_name_or_path is not None:
-        model = AutoModel.from_pretrained(locate(recipe.model_name_or_path), **model_options)
-        if not isinstance(model, model_class) or recipe.task not in (None, model.config.task):
-            raise ValueError(f"{recipe.model_name_or_path} is not a solver of this recipe's `method` and `task`.")
-        return model
+        return model_class.from_pretrained(
+            locate(recipe.model_name_or_path), config=recipe_config(recipe, model_options)
+        )
     columns = add_traces(examples, model_class.config_class.model_type, recipe.task)[:]
     longest = {name: max(map(len, texts)) for name, texts in columns.items()}
     fitted = {
         "characters": "".join(sorted(set().union(*(map("".join, columns.values()))))),
         "max_position_embeddings": sum(longest.values()) + 2,
     }
-    config = model_class.config_class(**{**fitted, **model_options}, task=recipe.task)
+    config = recipe_config(recipe, {**fitted, **model_options})
     if config.answer_length is None and not config.takes_any_size:
         config.answer_length = longest["output"] + 1
     return model_class(config)

@@ -61,6 +61,8 @@ class SequenceSolvingConfig(BaseConfig):
         super().__post_init__()
         if self.muon and not self.optim.startswith("adamw_torch"):
             raise ValueError(f"`muon` goes with PyTorch's AdamW, not with `optim`={self.optim.value}.")
+        if self.muon and self.fp16:
+            raise ValueError("`muon` does not skip the steps in which `fp16` overflows: use `bf16`.")
         if self.lr_scheduler_type == "cosine_with_min_lr" and not self.lr_scheduler_kwargs:  # type: ignore[has-type]
             self.lr_scheduler_kwargs = {"min_lr_rate": 0.01}
 
@@ -93,6 +95,8 @@ class SequenceSolvingTrainer(BaseTrainer):
         model.sampling_options()  # a bad default is better found now than at the first evaluation
         if args.augment and (model.config.task is None or model.method == "CoT"):
             raise ValueError("`augment` needs a `task`, and a model that writes no trace.")
+        if model.config.backbone == "geometric" and (args.activation_checkpointing or args.gradient_checkpointing):
+            raise ValueError("The `geometric` backbone has no `activation_checkpointing`: lower `num_training_loops`.")
         self.solver = model
         self.started_from = model.name_or_path
         self.pool = _build_pool(model.config, args)
@@ -157,6 +161,7 @@ class SequenceSolvingTrainer(BaseTrainer):
         if self.args.should_save:
             save_model(self.solver, str(Path(output_dir, TRAINED_WEIGHTS_NAME)))
         if self.pool is not None:
+            Path(output_dir).mkdir(parents=True, exist_ok=True)  # this process may get here before the main one
             self.pool.save(self._pool_file(output_dir))
 
     def _pool_file(self, checkpoint: str) -> Path:

@@ -116,7 +116,7 @@ def test_the_four_path_integrals_sum_to_the_margin_change(task, backbone, attent
     result = path_integrals(run.model, prompt, state, 0.5, position, candidate, 0.5)
     without = state.clone()
     without[position, candidate] -= 0.5
-    logits, _ = run.model.evaluate(prompt[None], torch.ones(1, len(prompt)), without[None], torch.tensor([0.5]))
+    logits, _ = run.model.evaluate(prompt[None], torch.ones_like(prompt)[None], without[None], torch.tensor([0.5]))
     change = run.predictions[0, 2, position] - logits[0, position].softmax(-1)
     expected = (change[candidate] - change[state[position].argmax()]).item()
     assert abs(expected) > 1e-4 and all(result[name] != 0 for name in "QKVR")
@@ -184,6 +184,9 @@ def test_each_analysis_runs_by_one_command(name, task, flags, tmp_path, capsys):
     [
         (analysis.retention, MDLM, {}, "flow language model"),
         (analysis.retention, FLM, {"held_time": 0.4}, "without a `held_time`"),
+        (analysis.retention, FLM, {"flow_input": False}, "does not read its state"),
+        (lambda model, data: analysis.retention(model.bfloat16(), data), FLM, {}, "use float32"),
+        (lambda model, data: analysis.retention(model, data, seed=None), FLM, {}, "`seed`"),
         (analysis.interventions, FLM, {}, "Sudoku model"),
         (analysis.probes, FLM, {}, "at least six"),
         (analysis.historical_support, FLM, {"backbone": "geometric"}, "attention in the first layer"),

@@ -64,6 +64,14 @@ def test_the_state_is_the_last_prediction_with_fresh_noise_at_the_held_time():
     assert all(torch.allclose(call["t"], torch.tensor(0.4)) for call in calls)
 
 
+def test_sampling_feeds_back_drawn_tokens_and_still_answers_with_the_likeliest():
+    options = {"num_steps": 2, "num_return_sequences": 1000, "do_sample": True}
+    output, calls = run(lambda first, step: ([10, 3], 0.75), config={"held_time": 0.99}, **options)
+    first, second = (call["state"][:, 0].round() for call in calls)
+    assert not first.any() and (second.sum(-1) == 1).all() and (output.sequences[:, 0] == 10).all()
+    assert second[:, 10].mean().item() == pytest.approx(0.75, abs=0.05)
+
+
 def test_only_the_sampler_named_for_it_looks_at_validity():
     def script(first, step):  # sure of a wrong answer, but for one unsure moment
         board, confidence = (SOLVED_MAZE, 0.5) if step == 4 else (MAZE, 0.99)
@@ -111,7 +119,9 @@ def test_the_control_without_a_flow_input_ignores_the_state(flow_input):
         ({"held_time": 1.0}, "`held_time`"),
         ({"backbone": "geometric"}, "needs a `task`"),
         ({"num_loops": 2}, "`geometric`"),
-        ({"patience": 0}, "`patience`"),
+        ({**HELD, "patience": 0}, "`patience` must"),
+        ({"restart_after": 8}, "needs a `held_time`"),
+        ({"backbone": "geometric", "task": "maze", "num_training_loops": 2}, "needs `carry_state`"),
     ],
 )
 def test_a_config_that_cannot_work_is_refused(options, message):

@@ -33,6 +33,15 @@ def test_the_flow_goes_on_from_an_edited_state(in_place):
     torch.testing.assert_close(trajectory.states[:, 2], trajectory.predictions[:, 1] / 3)  # (P − 0)/(1 − ¼) · ¼
 
 
+def test_an_edit_stays_when_it_falls_on_a_revising_evaluation():
+    def edit(step, state):
+        return state.where(state == MASK_ID, 12) if step == 1 else None
+
+    model = always_answering(tiny_solver(MDLM), "111")
+    answer = model.generate(**encode(model, "000"), num_steps=1, sampler="confidence", callback=edit)
+    assert (answer == 12).sum() == 2  # the other two were being revised
+
+
 def test_a_token_put_into_a_masked_state_stays():
     model = always_answering(tiny_solver(MDLM), "11")
 

@@ -21,16 +21,20 @@ def test_a_symmetry_gives_another_puzzle_with_its_solution(task, puzzle, solutio
     assert task == "maze" or {board.count("0") for board in puzzles} == {puzzle.count("0")}
 
 
-def test_the_geometric_sudoku_network_has_every_symmetry_built_in():
-    model = tiny_solver(FLM, task="sudoku", backbone="geometric", num_hidden_layers=2)
-    puzzle, solution = (encode(model, *[board] * 8)["input_ids"] for board in (SUDOKU, SOLVED_SUDOKU))
+def test_the_geometric_sudoku_network_has_every_symmetry_built_in_but_transposing():
+    model = tiny_solver(FLM, task="sudoku", backbone="geometric", num_hidden_layers=2, held_time=0.4)
 
     def logits_of_the_solution(puzzle, solution):
-        logits = model(puzzle, solution, state=torch.zeros(8, 82, 31)).logits
+        logits = model(puzzle, solution, state=torch.zeros(len(puzzle), 82, 31)).logits
         return logits.gather(-1, solution[..., None])[:, :-1, 0].sort().values
 
-    model._times = lambda labels: torch.zeros(8, 1)
-    plain = logits_of_the_solution(puzzle, solution)
-    assert plain.std() > 0.01
-    augmented = logits_of_the_solution(*augment("sudoku", model.config.characters, puzzle, solution))
-    torch.testing.assert_close(augmented, plain, atol=1e-4, rtol=0)
+    puzzles, solutions = (
+        encode(model, board, "".join(board[column::9] for column in range(9)))["input_ids"]
+        for board in (SUDOKU, SOLVED_SUDOKU)
+    )
+    plain_and_transposed = logits_of_the_solution(puzzles, solutions)
+    augmented = logits_of_the_solution(
+        *augment("sudoku", model.config.characters, puzzles[[0] * 16], solutions[[0] * 16])
+    )
+    matches = (augmented[:, None] - plain_and_transposed).abs().amax(-1) < 1e-4
+    assert (matches.sum(1) == 1).all() and matches.any(0).all()

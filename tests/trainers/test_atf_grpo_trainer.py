@@ -167,7 +167,7 @@ def test_the_latent_term_alone_moves_the_head_to_the_rewarded_mode(sign, rule, s
 def test_the_stop_loss_alone_changes_how_long_the_model_thinks(sign, tmp_path):
     options = {"text_loss_weight": 0, "latent_loss_weight": 0, "stop_loss_weight": 1, "max_completion_length": 1}
     options |= {"num_generations": 32, "per_device_train_batch_size": 64, "max_steps": 12, "learning_rate": 5e-3}
-    options |= {"generation_kwargs": {"min_thoughts": 1, "stop_margin": -3.5}}
+    options |= {"generation_kwargs": {"min_thoughts": 1, "stop_margin": -2.0}}
     trainer = build(tmp_path, lambda num_thoughts, **columns: [sign * count for count in num_thoughts], **options)
     trainer.train()
     counts = [log["thoughts/mean"] for log in trainer.state.log_history[:12]]

@@ -1,3 +1,7 @@
+import json
+import os
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -5,7 +9,13 @@ import torch
 from datasets import concatenate_datasets
 from torch.nn import functional as F
 
-from latent_reasoning import LatentReasoningPipeline, SequenceSolvingConfig, SequenceSolvingTrainer, generate_mazes
+from latent_reasoning import (
+    LatentReasoningPipeline,
+    SequenceSolvingConfig,
+    SequenceSolvingTrainer,
+    generate_mazes,
+    generate_sudokus,
+)
 from latent_reasoning.trainers.solver_recipe import run_solver_recipe
 from latent_reasoning.trainers.solver_rollouts import RolloutPool
 from tests.tiny_models import quick_args
@@ -62,14 +72,13 @@ def test_the_state_comes_from_the_models_own_prediction_or_from_the_teacher(shar
     torch.testing.assert_close(states, torch.tensor(means), atol=0.04, rtol=0)
 
 
-def test_it_learns_small_mazes_and_then_solves_larger_ones(mazes, tmp_path):
-    model = tiny_solver(FLM, default_num_steps=32, **MAZE_MODEL)
-    options = {"max_steps": 300, "per_device_train_batch_size": 16, "logging_steps": 100, "ema_decay": 0.9}
-    make_trainer(model, tmp_path, mazes["train"], muon=True, augment=True, teacher_share=0, **options).train()
-    pipe = LatentReasoningPipeline(model, model.saved_tokenizer)
-    boards = [*mazes["test"]["input"][:], *generate_mazes(6, 50, 0, 0)["train"]["input"][:]]
-    solved = [result["valid"] for result in pipe(boards, batch_size=100, seed=0)]
-    assert sum(solved[:50]) >= 45 and sum(solved[50:]) >= 25
+def test_it_learns_sudokus_that_it_solves_in_several_steps_and_not_in_one(tmp_path):
+    model = tiny_solver(FLM, task="sudoku", backbone="geometric", held_time=0.4, carry_state=True)
+    options = {"max_steps": 250, "logging_steps": 100, "ema_decay": 0.9, "learning_rate": 2e-2}
+    make_trainer(model, tmp_path, generate_sudokus(40, 45, seed=0), muon=True, **options).train()
+    pipe, boards = LatentReasoningPipeline(model, model.saved_tokenizer), generate_sudokus(20, 45, seed=1)["input"][:]
+    at_once, in_steps = (sum(r["valid"] for r in pipe(boards, batch_size=20, seed=0, num_steps=n)) for n in (1, 32))
+    assert at_once <= 5 and in_steps >= 17
 
 
 def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(mazes, tmp_path):
@@ -90,6 +99,7 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(mazes, tmp_path)
         (FLM, {}, {"augment": True}, "`augment` needs a `task`"),
         (COT, {"task": "maze"}, {"augment": True}, "writes no trace"),
         (FLM, {}, {"muon": True, "optim": "sgd"}, "`optim`=sgd"),
+        (FLM, MAZE_MODEL, {"activation_checkpointing": True}, "`num_training_loops`"),
         (FLM, MAZE_MODEL, {}, "mixes mazes of 81 and 121 characters"),
     ],
 )
@@ -102,8 +112,33 @@ def test_refusals(model_class, config, options, message, mazes, tmp_path):
 def test_a_recipe_trains_a_saved_solver_further(tmp_path):
     recipe = {"method": "flm", "data": "maze5", "max_train_examples": 8, "max_eval_examples": 8, "max_steps": 1}
     recipe |= {"model_name_or_path": "maze", "model": {"default_num_steps": 9}, "output_dir": str(tmp_path)}
-    with pytest.raises(ValueError, match="not a solver of this recipe's `method`"):
-        run_solver_recipe({**recipe, "method": "mdlm"})
+    for change, message in (
+        ({"method": "mdlm"}, "not a solver of this recipe's `method`"),
+        ({"model": {"hidden_size": 32}}, "`hidden_size` cannot change"),
+        ({"model": {"held_time": 5}}, "`held_time` must be"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            run_solver_recipe({**recipe, **change})
     run_solver_recipe(recipe)
     card = (tmp_path / "README.md").read_text(encoding="utf-8")
     assert '"validation_exact_match": 1.0' in card and '"num_steps": 9' in card and '_from": "maze"' in card
+
+
+@pytest.mark.slow
+def test_each_of_two_processes_saves_its_own_rollouts(tmp_path):
+    recipe = {"method": "flm", "data": "maze5", "max_train_examples": 32, "max_eval_examples": 4, "max_steps": 3}
+    recipe |= {"model_name_or_path": "maze", "muon": True, "augment": True, "output_dir": str(tmp_path / "out")}
+    (tmp_path / "recipe.yaml").write_text(json.dumps({**recipe, "use_cpu": True}))
+    launch = ["torch.distributed.run", "--nproc_per_node", "2", "--master_addr", "127.0.0.1", "--master_port", "29643"]
+    command = [sys.executable, "-m", *launch, "-m", "latent_reasoning", "train", str(tmp_path / "recipe.yaml")]
+    subprocess.run(command, env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"}, check=True, timeout=300)
+    first, second = (file.read_bytes() for file in tmp_path.glob("out/checkpoint-3/rollouts_*"))
+    assert first != second
+
+
+@pytest.mark.gpu
+def test_it_trains_and_samples_on_cuda_in_bfloat16(mazes, tmp_path):
+    model = tiny_solver(FLM, **MAZE_MODEL)
+    trainer = make_trainer(model, tmp_path, mazes["train"], muon=True, augment=True, use_cpu=False, bf16=True)
+    trainer.train()
+    assert model.device.type == "cuda" and trainer.evaluate(mazes["test"])["eval_loss"] > 0

@@ -7,7 +7,7 @@ model_name_or_path: runs/atf_llama3.1_8b
 dataset_name: hkust-nlp/dart-math-hard  # the paper says only "DART-MATH-derived"
 lora: {r: 64, lora_alpha: 64}  # ours: each process holds the whole model
 
-latent_loss_weight: 10  # ours
+latent_loss_weight: 100  # ours
 text_loss_weight: 1  # ours
 stop_loss_weight: 0  # ours
 num_generations: 32  # ours: N = 8

@@ -8,6 +8,7 @@ model_description: >-
   the goal on cells. It may fail on much larger mazes, and on those with loops or open rooms.
 model:
   num_training_loops: 8
+  min_confidence: 0.6  # a cell cannot see that the whole maze is done, so it never grows quite sure of the path
 augment: true
 rollout_steps: 48
 teacher_share: 0.0

@@ -3,20 +3,20 @@
 method: flm
 task: sudoku
 data: runs/diabolical/train.csv
-max_train_examples: 37000  # settings were chosen on the rows after these
+max_train_examples: 37000
 eval_data: sudoku26
 output_dir: runs/sudoku
 model_description: >-
   It was trained on the diabolical puzzles of the Sudoku Exchange bank (public domain), which are not Sudoku-Extreme.
   It cannot tell that a puzzle has no solution: it then uses all its evaluations and answers with `valid` false.
-  Of several solutions it gives one.
+  Of a few solutions it gives one, but it may find none on a nearly empty board.
 model:
   backbone: geometric
   hidden_size: 24
   num_hidden_layers: 4
   held_time: 0.4
   carry_state: true
-  restart_after: 128
+  restart_after: 32
   default_num_steps: 1024
 rollout_steps: 32
 teacher_share: 0.3
