@@ -1,7 +1,7 @@
 """Accuracy of the bundled solvers against evaluations and FLOPs: `python benchmarks/small_solvers.py TEST.csv FOLDER`.
 
-TEST.csv is the test split of examples/split_diabolical_bank.py. FLOPs are those of matrix products and convolutions,
-as PyTorch counts them. The paper's accuracies are quoted from its Tables 1 and 2, not measured.
+TEST.csv is the test split of examples/split_diabolical_bank.py. FLOPs are those of matrix products and convolutions.
+The paper's accuracies are quoted from its Tables 1 and 2, not measured.
 """
 
 import argparse
@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from torch.utils.flop_counter import FlopCounterMode
 from transformers import AutoModel
 
-from latent_reasoning import FlowLMConfig, FlowLMForSequenceSolving, bundled
+from latent_reasoning import bundled
 from latent_reasoning.evaluation.solver_sweep import Sweep, evaluate_solver
 from latent_reasoning.trainers.recipe_files import read_recipe
 
@@ -33,12 +33,19 @@ TESTS = {
 }
 
 
-def flops(config, side):
-    """Of one evaluation. On the meta device nothing is computed, so the paper's sizes cost nothing here."""
-    with torch.device("meta"), FlopCounterMode(display=False) as counter:
-        ids = torch.ones(1, side * side + 1, dtype=torch.long)
-        FlowLMForSequenceSolving(config).eval().evaluate(ids, ids, ids, torch.zeros(1))
+def flops(model, side):
+    """Of one evaluation, inner loops included."""
+    ids = torch.ones(1, side * side + 1, dtype=torch.long)
+    with torch.no_grad(), FlopCounterMode(display=False) as counter:
+        model.evaluate(ids, ids, ids, torch.zeros(1))
     return counter.get_total_flops()
+
+
+def paper_flops(recipe, side):
+    """Of one evaluation of the paper's Transformer blocks, on the board and its answer."""
+    sizes = read_recipe(PAPER_RECIPES / f"{recipe}.yaml")["model"]
+    tokens, width = 2 * (side * side + 1), sizes["hidden_size"]
+    return sizes["num_hidden_layers"] * tokens * (24 * width**2 + 4 * tokens * width)
 
 
 def main():
@@ -52,8 +59,7 @@ def main():
     print("| Test | Budget | Mean evaluations | Mean GFLOPs | Solved | 95% interval |\n|---|---|---|---|---|---|")
     for (name, (task, side, budgets, recipe, quoted)), column in zip(TESTS.items(), panels.T, strict=True):
         model = AutoModel.from_pretrained(bundled(task))
-        paper = FlowLMConfig(**read_recipe(PAPER_RECIPES / f"{recipe}.yaml")["model"], attn_implementation="eager")
-        ours, theirs = flops(model.config, side) / 1e9, flops(paper, side) / 1e9
+        ours, theirs = flops(model, side) / 1e9, paper_flops(recipe, side) / 1e9
         options = {"num_steps": budgets, "samplers": ["held"], "decodings": ["greedy"], "batch_size": 32}
         data = [name if task == "maze" else args.sudokus]
         scores = evaluate_solver(model, Sweep(data, limit=args.limit, num_timed=0, **options))

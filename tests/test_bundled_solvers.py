@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 from transformers import pipeline
 
-from benchmarks.small_solvers import flops
-from latent_reasoning import FlowLMConfig, bundled, generate_mazes, generate_sudokus
+from benchmarks.small_solvers import flops, paper_flops
+from latent_reasoning import bundled, generate_mazes, generate_sudokus
 from latent_reasoning.cli.main import main
 from latent_reasoning.trainers.recipe_files import read_recipe
-from tests.tiny_solvers import MAZE_DRAWING, SOLVED_MAZE, SOLVED_SUDOKU, SUDOKU
+from tests.tiny_solvers import FLM, MAZE_DRAWING, SOLVED_MAZE, SOLVED_SUDOKU, SUDOKU, tiny_solver
 
 ROOT = Path(__file__).parents[1]
 # The first row's last cell can only be a 9, and its column has one already.
@@ -52,19 +52,24 @@ def test_an_unsolvable_sudoku_is_not_valid_and_an_ambiguous_one_gets_a_solution(
 
 
 @pytest.mark.parametrize(
-    ("name", "side", "most_parameters", "paper_layers", "paper_flops"),
-    [("maze", 21, 590_000, 8, 1.19e11), ("sudoku", 9, 870_000, 12, 2.89e10)],
+    ("name", "recipes", "side", "most_parameters", "papers"),
+    [
+        ("maze", ["maze10", "maze"], 21, 590_000, "maze10_8_layers"),
+        ("sudoku", ["sudoku"], 9, 870_000, "sudoku_extreme_12_layers"),
+    ],
 )
-def test_each_is_its_recipes_model_at_a_hundredth_of_the_papers(
-    name, side, most_parameters, paper_layers, paper_flops, pipes
-):
-    model = pipes[name].model
-    options = read_recipe(ROOT / f"examples/recipes/solvers/{name}.yaml")["model"]
+def test_each_is_its_recipes_model_at_a_hundredth_of_the_papers(name, recipes, side, most_parameters, papers, pipes):
+    model, options = pipes[name].model, {}
+    for recipe in recipes:
+        options |= read_recipe(ROOT / f"examples/recipes/solvers/{recipe}.yaml")["model"]
     assert {option: getattr(model.config, option) for option in options} == options
     assert model.num_parameters() <= most_parameters and model.sampling_options()[1] == "held"
-    counted = flops(FlowLMConfig(num_hidden_layers=paper_layers, attn_implementation="eager"), side)
-    assert counted == pytest.approx(paper_flops, rel=0.01)  # L·n·(24d² + 4nd), for n = 2·(side² + 1) tokens
-    assert 0 < flops(model.config, side) <= counted / 100
+    assert 0 < flops(model, side) <= paper_flops(papers, side) / 100
+
+
+def test_the_formula_for_the_papers_flops_agrees_with_a_count():
+    model = tiny_solver(FLM, hidden_size=768, attn_implementation="eager")
+    assert 12 * flops(model, 9) == pytest.approx(paper_flops("sudoku_extreme_12_layers", 9), rel=0.01)
 
 
 def test_the_demo_solves_both_kinds_of_puzzle(capsys):

@@ -11,7 +11,7 @@ from latent_reasoning.analysis.report import Report, panels
 
 RETAINED = 0.05
 SOURCES = {"prediction": "prediction $P_t$", "accumulated": r"accumulated $\bar{E}_t$"}
-MEASURES = {"retained": f"Share of cells with a second candidate ≥ {RETAINED}", "candidates": "Effective candidates"}
+MEASURES = {"retained": f"Cells with a runner-up ≥ {RETAINED}", "candidates": "Effective candidates"}
 
 
 def retention(model: Any, examples: Dataset, num_steps: int = 20, seed: int = 0) -> Report:

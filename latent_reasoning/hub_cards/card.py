@@ -51,8 +51,10 @@ def build_card(
         "data": [public_name(source) for source in datasets],
         **description.settings,
     }
+    # PyYAML leaves `0189` bare, which YAML 1.2, as on the Hub, reads as a number.
+    header = re.sub(r"(?m)^- text: (\d+)$", r"- text: '\1'", metadata.to_yaml())
     sections = [
-        f"---\n{metadata.to_yaml()}\n---",
+        f"---\n{header}\n---",
         f"# {plain_markdown(name)}",
         description.summary,
         plain_markdown(notes or ""),

@@ -22,3 +22,7 @@ def test_users_text_stays_text():
     prose, snippet = re.match(r"(.*?)^```python\n(.*?)^```$", card.text, re.DOTALL | re.MULTILINE).groups()
     assert "<script>" not in prose
     assert ast.parse(snippet).body[-1].value.args[0].args[0].value == hostile
+
+
+def test_an_example_of_digits_is_quoted():
+    assert "- text: '0189'\n" in build_card("name", "id", ModelDescription("Summary.", ["0189"]), [])

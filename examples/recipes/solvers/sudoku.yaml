@@ -8,7 +8,7 @@ eval_data: sudoku26
 output_dir: runs/sudoku
 model_description: >-
   It was trained on the diabolical puzzles of the Sudoku Exchange bank (public domain), which are not Sudoku-Extreme.
-  It cannot tell that a puzzle has no solution: it then uses all its evaluations and answers with `valid` false.
+  It cannot tell that a puzzle has no solution: it then uses all its evaluations and gives an answer that is not valid.
   Of a few solutions it gives one, but it may find none on a nearly empty board.
 model:
   backbone: geometric
