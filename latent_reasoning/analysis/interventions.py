@@ -25,7 +25,7 @@ def interventions(model: Any, examples: Dataset, num_steps: int = 16, time: floa
     if getattr(model.config, "task", None) != "sudoku":
         raise ValueError("The interventions filter digits, so they need a Sudoku model.")
     require_number("time", time, 0, 1)
-    recovered, entropies, solved = defaultdict(list), defaultdict(list), defaultdict(list)
+    recovered, entropies, solved = (defaultdict[tuple, list](list) for _ in range(3))
     for run in flow_runs(model, examples, num_steps, seed):
         k, ids = step_at(time, num_steps), run.candidate_ids
         runner_up = torch.tensor(ids)[run.accumulated(k)[..., ids].topk(2).indices[..., 1]]

@@ -55,7 +55,8 @@ def path_integrals(
 def _first_attention(model: Any) -> Iterator[dict[str, Tensor]]:
     if not hasattr(model.backbone, "blocks"):
         raise ValueError("The path integrals need attention in the first layer: the `sequence` or `grid` backbone.")
-    block, seen = model.backbone.blocks[0], {}
+    block = model.backbone.blocks[0]
+    seen: dict[str, Tensor] = {}
     hooks = {
         block.attention_norm: lambda module, inputs, output: seen.update(input=inputs[0]),
         block.attention.qkv: lambda module, inputs, output: seen.update(qkv=output),

@@ -22,6 +22,10 @@ BATCH_SIZE = 8
 VALIDATIONS = 4
 
 
+def raw(state: Tensor) -> Tensor:
+    return state
+
+
 def top_two(state: Tensor) -> Tensor:
     top = state.softmax(dim=-1).topk(2)
     return torch.zeros_like(state).scatter(-1, top.indices, top.values)
@@ -31,7 +35,7 @@ def hard(state: Tensor) -> Tensor:
     return F.one_hot(state.argmax(dim=-1), state.shape[-1]).float()
 
 
-REPRESENTATIONS = {"raw": torch.clone, "top2": top_two, "hard": hard}
+REPRESENTATIONS = {"raw": raw, "top2": top_two, "hard": hard}
 
 
 def probes(

@@ -67,7 +67,7 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
     def __init__(self, config: ATFConfig, backbone: PreTrainedModel | None = None) -> None:
         super().__init__(config, backbone)
         self.thought_in = nn.Linear(config.latent_dim, self.embedding_size)
-        self.thought_head = HEADS[config.head_type](config, self.embedding_size)
+        self.thought_head: Any = HEADS[config.head_type](config, self.embedding_size)
         self.generation_config = GenerationConfig.from_dict(self.backbone.generation_config.to_diff_dict())
         self.generation_config._from_model_config = False  # or a reload would rebuild it, losing the extra EOS ids
         self._crvae = CRVAELink()
@@ -207,7 +207,7 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
         crvae = self.get_crvae() if decode_thoughts else None
         batch = tokenizer.pad({"input_ids": prompts}, padding_side="left", return_tensors="pt", verbose=False)
         options = {"tokenizer": tokenizer, **options}
-        output = self.generate(**batch, num_return_sequences=num_samples, return_dict_in_generate=True, **options)
+        output: Any = self.generate(**batch, num_return_sequences=num_samples, return_dict_in_generate=True, **options)
         results = self.read_answers(output, batch["input_ids"].shape[1], tokenizer, options)
         answers = [
             {"answer": extract_answer(result["text"]), "text": result["text"], "num_thoughts": result["num_thoughts"]}
@@ -215,7 +215,7 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
             for result in results
         ]
         if crvae is not None:
-            chains = [row[:count] for row, count in zip(output["thoughts"], output["num_thoughts"], strict=True)]
+            chains = [row[:count] for row, count in zip(output.thoughts, output.num_thoughts, strict=True)]
             for answer, texts in zip(answers, crvae.to(self.device).decode_chunks(chains), strict=True):
                 answer["thoughts"] = texts
         return answers

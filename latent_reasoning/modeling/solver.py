@@ -125,11 +125,9 @@ class SequenceSolver(PortableModel):
         noise = RowNoise(input_ids, attention_mask, num_return_sequences, seed)
         sampling = Sampling(num_steps, sampler, do_sample, noise, *answer_lengths)
         used = attention_mask.bool().any(dim=0)
-        rows = (
-            tensor[:, used].repeat_interleave(num_return_sequences, dim=0) for tensor in (input_ids, attention_mask)
-        )
+        ids, mask = (rows[:, used].repeat_interleave(num_return_sequences, 0) for rows in (input_ids, attention_mask))
         with evaluating(self):
-            output = self.solve(*rows, sampling, **sampler_options)
+            output = self.solve(ids, mask, sampling, **sampler_options)
         return output if return_dict_in_generate or output.trajectory else output.sequences
 
     def sampling_options(

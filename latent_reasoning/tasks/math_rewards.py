@@ -28,14 +28,14 @@ def to_math_prompts(table: Dataset, columns: dict[str, str] | None = None, name:
     read = row_reader(table.column_names, columns, name)
 
     def convert(row: Row) -> dict[str, Any]:
+        chat = row["prompt"] if isinstance(row.get("prompt"), list) else None
         try:
             trace = read(row)
         except UnusableRow as unusable:
-            return {"prompt": "", "answer": "", REASON: str(unusable)}
+            return {"prompt": chat or "", "answer": "", REASON: str(unusable)}
         result = trace.result or _bare_result(trace.rationale if "answer" not in row else "")
         reason = "" if trace.prompt and result else f"an empty {'answer' if trace.prompt else 'prompt'}"
-        is_chat = isinstance(row.get("prompt"), list)
-        return {"prompt": row["prompt"] if is_chat else trace.prompt, "answer": result, REASON: reason}
+        return {"prompt": trace.prompt if chat is None else chat, "answer": result, REASON: reason}
 
     def convert_batch(batch: dict[str, list]) -> dict[str, list]:
         rows = [convert(row) for row in batch_rows(batch)]

@@ -16,13 +16,13 @@ from trl import GRPOTrainer
 from latent_reasoning.hub_cards.card import ModelDescription, public_name
 from latent_reasoning.modeling.modeling_atf import ATFForCausalLM
 from latent_reasoning.modeling.prompts import tokenize_prompts
-from latent_reasoning.tasks.math_rewards import math_reward, to_math_prompts
+from latent_reasoning.tasks.math_rewards import math_reward
 from latent_reasoning.tasks.trace_layouts import as_text
-from latent_reasoning.tasks.traces import REASON, drop_rows, map_uncached
 from latent_reasoning.trainers.atf_grpo_config import ATFGRPOConfig
 from latent_reasoning.trainers.atf_sft_trainer import SUMMARY
 from latent_reasoning.trainers.grpo_health import Outcome, outcome_of, signal_health, summarize
 from latent_reasoning.trainers.grpo_objective import clipped_surrogate, stop_surrogate, two_level_advantages
+from latent_reasoning.trainers.grpo_prompts import usable_prompts
 from latent_reasoning.trainers.portable_trainer import load_model_and_tokenizer
 from latent_reasoning.trainers.rollouts import Rollout, ThoughtPolicy
 from latent_reasoning.trainers.wrapper_trainer import WrapperTrainer
@@ -76,12 +76,11 @@ class ATFGRPOTrainer(WrapperTrainer, GRPOTrainer):
         reward_funcs = [math_reward] if reward_funcs is None else reward_funcs
         reward_funcs = list(reward_funcs) if isinstance(reward_funcs, list) else [reward_funcs]
         self._grades_math = math_reward in reward_funcs
-        data = {
-            "train_dataset": self._prepare_prompts(train_dataset, "the training set"),
-            "eval_dataset": None if eval_dataset is None else self._prepare_eval_prompts(eval_dataset),
-        }
+        prompts = self._prepare_prompts(train_dataset, "the training set")
+        held_out = None if eval_dataset is None else self._prepare_eval_prompts(eval_dataset)
+        data = {"train_dataset": prompts, "eval_dataset": held_out}
         prompts_at_once = args.generation_batch_size // args.num_generations
-        if len(data["train_dataset"] or ()) < prompts_at_once:
+        if len(prompts) < prompts_at_once:
             raise ValueError(
                 f"The training set has fewer prompts than the {prompts_at_once} that one generation takes."
             )
@@ -114,23 +113,7 @@ class ATFGRPOTrainer(WrapperTrainer, GRPOTrainer):
         return self._prepare_prompts(data, "the evaluation set")
 
     def _prepare_prompts(self, dataset: Any, name: str) -> Dataset:
-        """Drops now the rows that would stop the run when their turn came."""
-        if not isinstance(dataset, Dataset):
-            raise ValueError(f"Expected a `datasets.Dataset` as {name}, got {type(dataset).__name__}.")
-        if self._grades_math:
-            dataset = to_math_prompts(dataset, name=name)
-        if "prompt" not in dataset.column_names:
-            raise ValueError(f"{name} needs the column `prompt`; it has {', '.join(dataset.column_names)}.")
-        model, reserved = self.policy.model, self.policy.reserved_length
-        room = (model.config.max_position_embeddings or math.inf) - reserved
-        too_long = f"leaving no room for {reserved} positions of thoughts and answer"
-
-        def check(batch: dict[str, list]) -> dict[str, list]:
-            prompts = tokenize_prompts([prompt or "" for prompt in batch["prompt"]], model.saved_tokenizer)
-            pairs = zip(map(as_text, batch["prompt"]), prompts, strict=True)
-            return {REASON: ["an empty prompt" if not text else too_long * (len(ids) > room) for text, ids in pairs]}
-
-        rows = drop_rows(map_uncached(dataset, check, "Measuring prompts"), name)
+        rows = usable_prompts(dataset, self.policy, self._grades_math, name)
         self.examples = [as_text(prompt) for prompt in rows[:3]["prompt"]]
         return rows
 
@@ -226,7 +209,8 @@ class ATFGRPOTrainer(WrapperTrainer, GRPOTrainer):
         scores, advantages = self.policy.score(model, rollouts), self.policy.advantages(rollouts)
         old = inputs["old"] or scores
         clips = {"text": (self.epsilon_low, self.epsilon_high), "latent": (args.latent_epsilon, args.latent_epsilon)}
-        sums, health = [], {}
+        sums = []
+        health: dict[str, Tensor] = {}
         for term, clip in clips.items():
             ratio = (getattr(scores, term) - getattr(old, term).detach()).exp()
             surrogate, is_clipped = clipped_surrogate(ratio, getattr(advantages, term), *clip)

@@ -25,7 +25,7 @@ from latent_reasoning.trainers.solver_rollouts import RolloutPool
 
 TRAINED_WEIGHTS_NAME = "trained_weights.safetensors"
 ROLLOUT_OPTIONS = ("rollout_steps", "teacher_share")
-HIDDEN_LAYER = re.compile(r"\.(blocks|neighbours|layers)\.")
+HIDDEN = re.compile(r"\.(blocks|neighbours|layers)\.")
 
 
 @dataclass
@@ -141,10 +141,9 @@ class SequenceSolvingTrainer(BaseTrainer):
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
         if self.args.muon and self.optimizer is None:
-            hidden, other = [], []
-            for name, weight in self.solver.named_parameters():
-                (hidden if weight.ndim > 1 and HIDDEN_LAYER.search(name) else other).append(weight)
-            groups = [{"params": hidden, "muon": True}, {"params": other, "weight_decay": 0.0}]
+            weights = dict(self.solver.named_parameters())
+            hidden = [weights.pop(name) for name in list(weights) if weights[name].ndim > 1 and HIDDEN.search(name)]
+            groups = [{"params": hidden, "muon": True}, {"params": list(weights.values()), "weight_decay": 0.0}]
             betas = self.args.adam_beta1, self.args.adam_beta2
             self.optimizer: Any = MuonWithAdamW(
                 groups, self.args.learning_rate, betas, self.args.adam_epsilon, self.args.weight_decay, fused=True

@@ -14,7 +14,7 @@ def lay_out(
     config: Any, rows: list[tuple[list[int], Tensor, list[int]]], label_prompts: bool = False
 ) -> dict[str, Tensor]:
     """Right-padded rows. `<latent>` stands in for each thought, and as a label it means "go on"."""
-    lengths = [NUM_MARKERS + sum(map(len, row)) for row in rows]
+    lengths = [NUM_MARKERS + len(prompt) + len(thoughts) + len(answer) for prompt, thoughts, answer in rows]
     width = max(lengths)
     input_ids, labels, thought_mask = [], [], []
     for (prompt, thoughts, answer), length in zip(rows, lengths, strict=True):

@@ -7,10 +7,10 @@ import pytest
 from latent_reasoning import analysis
 from latent_reasoning.cli.main import main
 from tests.tiny_models import tiny_atf, tiny_crvae
-from tests.tiny_solvers import COT, FLM, MAZE_DRAWING, MDLM, SOLVED_SUDOKU, always_answering, tiny_solver
+from tests.tiny_solvers import COT, FLM, MAZE_DRAWING, MDLM, always_answering, tiny_solver
 
 MARKUP = "</script><script>document.title='run'</script><!--"
-HARD_SUDOKU = "0" * 36 + SOLVED_SUDOKU[36:]
+HARD_SUDOKU = "000001653039000070000200800420050900100000004300600020003000000000030500910048007"
 
 
 def pages_full_of_markup():

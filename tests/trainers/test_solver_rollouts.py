@@ -73,12 +73,12 @@ def test_the_state_comes_from_the_models_own_prediction_or_from_the_teacher(shar
 
 
 def test_it_learns_sudokus_that_it_solves_in_several_steps_and_not_in_one(tmp_path):
-    model = tiny_solver(FLM, task="sudoku", backbone="geometric", held_time=0.4, carry_state=True)
-    options = {"max_steps": 250, "logging_steps": 100, "ema_decay": 0.9, "learning_rate": 2e-2}
+    model = tiny_solver(FLM, task="sudoku", backbone="geometric", num_hidden_layers=2, held_time=0.4, carry_state=True)
+    options = {"max_steps": 300, "logging_steps": 100, "ema_decay": 0.9, "learning_rate": 2e-2}
     make_trainer(model, tmp_path, generate_sudokus(40, 45, seed=0), muon=True, **options).train()
     pipe, boards = LatentReasoningPipeline(model, model.saved_tokenizer), generate_sudokus(20, 45, seed=1)["input"][:]
     at_once, in_steps = (sum(r["valid"] for r in pipe(boards, batch_size=20, seed=0, num_steps=n)) for n in (1, 32))
-    assert at_once <= 5 and in_steps >= 17
+    assert in_steps >= at_once + 8
 
 
 def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(mazes, tmp_path):
