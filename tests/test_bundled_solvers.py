@@ -1,6 +1,7 @@
 """The bundled `maze` and `sudoku` models, through a plain call to the pipeline."""
 
 import csv
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -84,3 +85,11 @@ def test_the_bank_is_split_into_tables_with_solutions(tmp_path):
     subprocess.run([sys.executable, script, tmp_path / "bank.txt", tmp_path], check=True)
     with (tmp_path / "train.csv").open() as file:
         assert list(csv.DictReader(file)) == [{"puzzle": SUDOKU, "solution": SOLVED_SUDOKU}]
+
+
+def test_eval_reports_the_saved_budget_and_stopping_on_validity_apart(tmp_path):
+    flags = ["--data", "sudoku40", "--limit", "2", "--num_timed", "0", "--output_dir", str(tmp_path)]
+    assert main(["eval", "sudoku", *flags]) == 0
+    scores = json.loads((tmp_path / "results.json").read_text())["scores"]
+    at_budget = {score["sampler"]: score["sequence_accuracy"] for score in scores if score["num_steps"] == 1024}
+    assert at_budget == {"held": 1, "held_until_valid": 1}

@@ -64,9 +64,9 @@ class Network(torch.nn.Module):
         self.logits, self.calls = logits, []
         self.anchor = torch.nn.Parameter(torch.zeros(()))  # a model finds its device by its parameters
 
-    def forward(self, input_ids, attention_mask, state, t, carried=None):
+    def forward(self, input_ids, attention_mask, state, t):
         self.calls.append((state, t[0].item()))
-        return self.logits(state, t[0].item()), None
+        return self.logits(state, t[0].item())
 
 
 def with_network(model, probabilities):

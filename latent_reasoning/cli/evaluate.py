@@ -79,6 +79,8 @@ def _evaluate_math(model: Any, tokenizer: Any, args: argparse.Namespace, options
 
 
 def _evaluate_solver(model: Any, args: argparse.Namespace, options: dict[str, Any]) -> None:
+    if "held" in model.samplers:  # its steps are a budget, and the one that it was saved with matters most
+        options = {"num_steps": [4, 16, model.config.default_num_steps], "decodings": ["greedy"], **options}
     sweep = Sweep.from_options({**options, "data": args.data})
     if args.output_dir:
         args.output_dir.mkdir(parents=True, exist_ok=True)  # a bad path should fail before the work, not after it

@@ -108,8 +108,10 @@ class DenoisingSolver(SequenceSolver):
         """One network evaluation: float32 logits and, with `carry_state`, the hidden state for the next one."""
         if not state.is_floating_point():
             state = torch.nn.functional.one_hot(state, self.config.vocab_size)
-        logits, carried = self.backbone(input_ids, attention_mask, state, t, carried)
-        return logits.float(), carried if self.config.carry_state else None
+        if not self.config.carry_state:
+            return self.backbone(input_ids, attention_mask, state, t).float(), None
+        logits, carried = self.backbone.step(input_ids, attention_mask, state, t, carried)
+        return logits.float(), carried
 
     def _loss(
         self,

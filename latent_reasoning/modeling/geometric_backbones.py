@@ -8,14 +8,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import PreTrainedConfig
 
-from .solver_layers import to_board, to_cells
+from .solver_layers import DenoisingBackbone, to_board, to_cells
 from .solver_tokenizer import EOS_ID, list_tokens
 
 NEVER = -30.0  # the logit of a token that cannot stand at a position; finite, for the losses that take its logarithm
 SHARPNESS = 3.0  # logits come from normalised features, and would need long training to grow this much
 
 
-class GeometricBackbone(nn.Module):
+class GeometricBackbone(DenoisingBackbone):
     """Reads the tokens in `puzzle_symbols`, predicts those in `answer_symbols`, and ends each answer with `[EOS]`."""
 
     puzzle_symbols: str
@@ -38,8 +38,8 @@ class GeometricBackbone(nn.Module):
         """Inputs `[batch, cells, symbols]` -> logits like the state, and the hidden state to carry."""
         raise NotImplementedError
 
-    def forward(
-        self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor, carried: Tensor | None = None
+    def step(
+        self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor, carried: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         dtype = next(self.parameters()).dtype
         puzzle = F.one_hot(input_ids[:, :-1], self.vocab_size)[..., self.puzzle_ids].to(dtype)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedConfig
 
-from .solver_layers import CarriedState, TimeEmbedding, TransformerBlock, to_board, to_cells
+from .solver_layers import CarriedState, DenoisingBackbone, TimeEmbedding, TransformerBlock, to_board, to_cells
 
 
 class AdjacentCells(nn.Module):
@@ -39,7 +39,7 @@ class SudokuUnits(nn.Module):
         return (row + column + box).flatten(1, 4)
 
 
-class GridBackbone(nn.Module):
+class GridBackbone(DenoisingBackbone):
     """One token a cell. Each layer mixes neighbouring cells and then applies a Transformer block."""
 
     def __init__(self, config: PreTrainedConfig) -> None:
@@ -58,8 +58,8 @@ class GridBackbone(nn.Module):
         self.end_head = nn.Linear(width, vocab_size)
         self.carried = CarriedState(config)
 
-    def forward(
-        self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor, carried: Tensor | None = None
+    def step(
+        self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor, carried: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         """Boards [batch, side² + 1], a state [batch, side² + 1, vocabulary] and times [batch] -> logits and cells.
 

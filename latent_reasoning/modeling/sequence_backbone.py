@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from transformers import Cache, PreTrainedConfig
 from transformers.masking_utils import create_bidirectional_mask, create_causal_mask
 
-from .solver_layers import CarriedState, TimeEmbedding, TransformerBlock
+from .solver_layers import CarriedState, DenoisingBackbone, TimeEmbedding, TransformerBlock
 
 
 class Transformer(nn.Module):
@@ -44,7 +44,7 @@ class CausalBackbone(Transformer):
         return self.head(self.encode(self.tokens(input_ids), attention_mask, keep, cache))
 
 
-class SequenceBackbone(Transformer):
+class SequenceBackbone(Transformer, DenoisingBackbone):
     """The bidirectional denoiser of Table 5."""
 
     def __init__(self, config: PreTrainedConfig) -> None:
@@ -52,13 +52,9 @@ class SequenceBackbone(Transformer):
         self.time = TimeEmbedding(config.hidden_size)
         self.carried = CarriedState(config)
 
-    def forward(
-        self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor, carried: Tensor | None = None
+    def step(
+        self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor, carried: Tensor | None
     ) -> tuple[Tensor, Tensor]:
-        """Prompts [batch, length], a state [batch, answer, vocabulary] and times [batch] -> logits like the state.
-
-        Like every backbone, it also returns what the next evaluation may take as `carried`.
-        """
         answer = self.carried(state.to(self.tokens.weight.dtype) @ self.tokens.weight, carried)
         inputs = torch.cat([self.tokens(input_ids), answer], dim=1) + self.time(t)
         attention_mask = nn.functional.pad(attention_mask, (0, state.shape[1]), value=1)

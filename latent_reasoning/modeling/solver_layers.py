@@ -22,6 +22,19 @@ def to_cells(board: Tensor) -> Tensor:
     return board.permute(0, 2, 3, 1).flatten(1, 2)
 
 
+class DenoisingBackbone(nn.Module):
+    """Prompts [batch, length], a state [batch, answer, vocabulary] and times [batch] -> logits like the state."""
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor) -> Tensor:
+        return self.step(input_ids, attention_mask, state, t, None)[0]
+
+    def step(
+        self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor, carried: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        """The logits, and the hidden state that the next step may take as `carried`."""
+        raise NotImplementedError
+
+
 class CarriedState(nn.Module):
     """Adds the last evaluation's final hidden state to this one's input. Without `carry_state` it has no weights."""
 

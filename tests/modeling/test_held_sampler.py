@@ -17,7 +17,7 @@ class Scripted(torch.nn.Module):
         self.script, self.calls = script, []
         self.anchor = torch.nn.Parameter(torch.zeros(()))
 
-    def forward(self, input_ids, attention_mask, state, t, carried):
+    def step(self, input_ids, attention_mask, state, t, carried):
         steps = torch.zeros(len(state)) if carried is None else carried
         self.calls.append({"state": state, "t": t, "steps": steps.tolist()})
         rows = []

@@ -172,7 +172,7 @@ def test_the_exact_flow_denoiser_recovers_the_prior():
 def test_theorem_1_rebuilds_the_samplers_states():
     model, states, predictions, n = tiny_solver(FLM), [], [], 8
     model.backbone.register_forward_hook(
-        lambda _, inputs, output: states.append(inputs[2]) or predictions.append(output[0].softmax(-1))
+        lambda _, inputs, logits: states.append(inputs[2]) or predictions.append(logits.softmax(-1))
     )
     answers = model.generate(torch.randint(ZERO, V, (3, 5)), num_steps=n, seed=0)
     for k in range(n):
