@@ -80,6 +80,11 @@ class PortableTrainer(Trainer):
                 "check the data. Saved checkpoints are untouched."
             )
 
+    def _run_epoch(self, *args: Any, **kwargs: Any) -> None:
+        """Resumed from the checkpoint of its last step, the Trainer would take one step more."""
+        if self.state.global_step < self.state.max_steps:
+            super()._run_epoch(*args, **kwargs)
+
     def _save(self, output_dir: str | None = None, state_dict: dict | None = None) -> None:
         folder = Path(output_dir or self.args.output_dir)
         super()._save(str(folder), state_dict)

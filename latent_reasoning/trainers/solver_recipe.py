@@ -124,9 +124,8 @@ def _build_model(recipe: SolverRecipe, model_options: dict[str, Any], examples: 
     """The vocabulary and the lengths that the recipe leaves open are the smallest that hold the data."""
     model_class = METHODS[recipe.method]
     if recipe.model_name_or_path is not None:
-        return model_class.from_pretrained(
-            locate(recipe.model_name_or_path), config=recipe_config(recipe, model_options)
-        )
+        config = recipe_config(recipe, model_options)
+        return model_class.from_pretrained(locate(recipe.model_name_or_path), config=config)
     columns = add_traces(examples, model_class.config_class.model_type, recipe.task)[:]
     longest = {name: max(map(len, texts)) for name, texts in columns.items()}
     fitted = {

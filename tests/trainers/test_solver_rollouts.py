@@ -81,9 +81,10 @@ def test_it_learns_sudokus_that_it_solves_in_several_steps_and_not_in_one(tmp_pa
     assert in_steps >= at_once + 8
 
 
-def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(mazes, tmp_path):
+@pytest.mark.parametrize("checkpoint", ["checkpoint-3", "checkpoint-6"])
+def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(checkpoint, mazes, tmp_path):
     results = []
-    for resume in (None, str(tmp_path / "checkpoint-3")):
+    for resume in (None, str(tmp_path / checkpoint)):
         torch.manual_seed(0)
         model = tiny_solver(FLM, **MAZE_MODEL)
         options = {"max_steps": 6, "save_strategy": "steps", "save_steps": 3, "rollout_steps": 4}
