@@ -11,7 +11,7 @@ from datasets import Dataset
 
 from latent_reasoning.analysis.flow_runs import FlowRun, flow_runs, step_at
 from latent_reasoning.analysis.path_integrals import PATHWAYS, path_integrals
-from latent_reasoning.analysis.report import Report, panels
+from latent_reasoning.analysis.report import Report, draw_bars, panels
 from latent_reasoning.analysis.retention import RETAINED
 from latent_reasoning.modeling.options import require_int, require_number
 
@@ -90,8 +90,7 @@ def _plot(rows: list[dict[str, Any]]) -> Any:
     figure, axes = panels(len(groups), sharey=True)
     for panel, group in zip(axes, groups, strict=True):
         shown = [row for row in rows if row["candidates"] == group]
-        errors = [[100 * abs(row["interval"][end] - row["mean"]) for row in shown] for end in (0, 1)]
-        panel.bar([row["quantity"] for row in shown], [100 * row["mean"] for row in shown], yerr=errors, capsize=4)
+        draw_bars(panel, shown, "quantity", "mean", scale=100)
         panel.axhline(0, color="black", linewidth=0.6)
         panel.set_title(f"{group.capitalize()} candidates ({shown[0]['events']} events)")
     axes[0].set_ylabel("Margin due to history (points)")

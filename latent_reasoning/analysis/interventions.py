@@ -8,7 +8,7 @@ from datasets import Dataset
 from torch import Tensor
 
 from latent_reasoning.analysis.flow_runs import FlowRun, entropy, flow_runs, step_at
-from latent_reasoning.analysis.report import Report, panels
+from latent_reasoning.analysis.report import Report, draw_bars, panels
 from latent_reasoning.evaluation.intervals import wilson_interval
 from latent_reasoning.modeling.options import require_number
 
@@ -80,8 +80,7 @@ def _plot(rows: list[dict[str, Any]]) -> Any:
     figure, axes = panels(2, sharey=True)
     for panel, renormalised in zip(axes, (True, False), strict=True):
         shown = [row for row in rows if row["renormalised"] in (None, renormalised)]
-        errors = [[abs(row["interval"][end] - row["recovery"]) for row in shown] for end in (0, 1)]
-        panel.bar([row["condition"] for row in shown], [row["recovery"] for row in shown], yerr=errors, capsize=4)
+        draw_bars(panel, shown, "condition", "recovery")
         panel.set_title("Renormalised" if renormalised else "Not renormalised")
     axes[0].set_ylabel(f"Recovery rate ({rows[0]['events']} cells)")
     return figure

@@ -35,6 +35,12 @@ def panels(count: int, **options: Any) -> tuple[Figure, list[Any]]:
     return figure, list(figure.subplots(1, count, squeeze=False, **options)[0])
 
 
+def draw_bars(panel: Any, rows: list[dict[str, Any]], label: str, value: str, scale: float = 1) -> None:
+    """A bar for each row's `value`, with its `interval`."""
+    errors = [[scale * abs(row["interval"][end] - row[value]) for row in rows] for end in (0, 1)]
+    panel.bar([row[label] for row in rows], [scale * row[value] for row in rows], yerr=errors, capsize=4)
+
+
 def _cell(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_cell, value))}]"

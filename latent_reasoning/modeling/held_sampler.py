@@ -14,7 +14,7 @@ from .token_choice import choose_tokens, token_probabilities
 Check = Callable[[Tensor, Tensor], Tensor]
 
 
-def held_state(prediction: Tensor | float, noise: Tensor, time: float) -> Tensor:
+def held_state(prediction: Tensor, noise: Tensor, time: float) -> Tensor:
     """Eq. 2, with a prediction in place of the answer. A first state has none: 0."""
     return (1 - time) * noise + time * prediction
 
@@ -37,11 +37,12 @@ def hold_until_settled(
     its place.
     """
     noise, shape = sampling.noise, (sampling.answer_length, vocab_size)
-    best = torch.zeros(noise.num_rows, *shape, dtype=torch.float64, device=noise.device)
+    answers = denoise.rows.new_zeros(noise.num_rows, sampling.answer_length)
+    best_scores = torch.full_like(denoise.rows, -torch.inf, dtype=torch.float64)
     for step in range(sampling.num_steps):
         if step == 0 or (restart_after and step % restart_after == 0):
             denoise.forget()
-            prediction, unchanged = torch.zeros_like(best[denoise.rows]), torch.zeros_like(denoise.rows)
+            prediction, unchanged = best_scores.new_zeros(noise.num_rows, *shape), torch.zeros_like(denoise.rows)
         previous = prediction
         fed = _drawn(previous, noise) if sampling.do_sample else previous
         prediction = token_probabilities(denoise(held_state(fed.float(), noise.normal(*shape), time), time))
@@ -49,14 +50,15 @@ def hold_until_settled(
         unchanged = (unchanged + 1) * (tokens == previous.argmax(dim=-1)).all(dim=1)
         settled = (unchanged >= patience) & (confidence.amin(dim=1) >= min_confidence)
         done = settled if check is None else check(denoise.input_ids, tokens)
-        better = done | (confidence.log().sum(dim=1) > best[denoise.rows].amax(dim=-1).log().sum(dim=1))
-        best[denoise.rows[better]] = prediction[better]
+        scores = confidence.log().sum(dim=1)
+        better = done | (scores > best_scores[denoise.rows])
+        answers[denoise.rows[better]], best_scores[denoise.rows[better]] = tokens[better], scores[better]
         if done.all():
             break
         if done.any():
             denoise.keep(~done)
             noise, prediction, unchanged = noise.of_rows(~done), prediction[~done], unchanged[~done]
-    return best.argmax(dim=-1)
+    return answers
 
 
 def _drawn(prediction: Tensor, noise: RowNoise) -> Tensor:

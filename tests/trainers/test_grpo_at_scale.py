@@ -1,19 +1,15 @@
 import json
-import os
-import subprocess
-import sys
 
 import pytest
 import torch
 
 from tests.trainers.test_atf_grpo_trainer import build, moved_by_training
+from tests.two_processes import run_on_two_processes
 
 
 @pytest.mark.slow
 def test_two_processes_share_a_prompts_group(tmp_path):
-    launch = ["torch.distributed.run", "--nproc_per_node", "2", "--master_addr", "127.0.0.1", "--master_port", "29642"]
-    command = [sys.executable, "-m", *launch, "-m", "tests.trainers.grpo_on_two_processes", str(tmp_path)]
-    subprocess.run(command, env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"}, check=True, timeout=300)
+    run_on_two_processes("tests.trainers.grpo_on_two_processes", tmp_path, port=29642)
     first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2))
     assert first["world_size"] == 2 and first["weights"] == second["weights"]
     assert first["rewards"] != second["rewards"] and first["log"]["grad_norm"] > 0

@@ -1,7 +1,4 @@
 import json
-import os
-import subprocess
-import sys
 from types import SimpleNamespace
 
 import pytest
@@ -20,6 +17,7 @@ from latent_reasoning.trainers.solver_recipe import run_solver_recipe
 from latent_reasoning.trainers.solver_rollouts import RolloutPool
 from tests.tiny_models import quick_args
 from tests.tiny_solvers import COT, FLM, MDLM, tiny_solver
+from tests.two_processes import run_on_two_processes
 
 MAZE_MODEL = {
     "task": "maze",
@@ -130,9 +128,7 @@ def test_each_of_two_processes_saves_its_own_rollouts(tmp_path):
     recipe = {"method": "flm", "data": "maze5", "max_train_examples": 32, "max_eval_examples": 4, "max_steps": 3}
     recipe |= {"model_name_or_path": "maze", "muon": True, "augment": True, "output_dir": str(tmp_path / "out")}
     (tmp_path / "recipe.yaml").write_text(json.dumps({**recipe, "use_cpu": True}))
-    launch = ["torch.distributed.run", "--nproc_per_node", "2", "--master_addr", "127.0.0.1", "--master_port", "29643"]
-    command = [sys.executable, "-m", *launch, "-m", "latent_reasoning", "train", str(tmp_path / "recipe.yaml")]
-    subprocess.run(command, env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"}, check=True, timeout=300)
+    run_on_two_processes("latent_reasoning", "train", tmp_path / "recipe.yaml", port=29643)
     first, second = (file.read_bytes() for file in tmp_path.glob("out/checkpoint-3/rollouts_*"))
     assert first != second
 

@@ -1,7 +1,4 @@
 import json
-import os
-import subprocess
-import sys
 
 import pytest
 import torch
@@ -13,6 +10,7 @@ from latent_reasoning import LatentReasoningPipeline, SequenceSolvingConfig, Seq
 from latent_reasoning.trainers.solver_batches import SolverCollator, prepare_examples
 from latent_reasoning.trainers.solver_recipe import run_solver_recipe
 from tests.tiny_solvers import COT, FLM, MAZE, MDLM, SOLVED_MAZE, SOLVERS, tiny_solver
+from tests.two_processes import run_on_two_processes
 
 PAIRS = {"a": "1", "bb": "203", "cab": "", "ba": "31"}
 TABLE = Dataset.from_dict({"input": list(PAIRS) * 8, "output": list(PAIRS.values()) * 8})
@@ -165,19 +163,7 @@ def test_a_mistake_in_a_recipe_is_named(change, message, tmp_path):
 def test_a_recipe_trains_and_evaluates_on_two_processes(tmp_path):
     recipe = {**own_recipe(tmp_path), "max_steps": 4, "per_device_train_batch_size": 9, "use_cpu": True}
     (tmp_path / "recipe.yaml").write_text(json.dumps(recipe))
-    torchrun = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc_per_node",
-        "2",
-        "--master_addr",
-        "127.0.0.1",
-        "--master_port",
-        "29641",
-    ]
-    command = [*torchrun, "-m", "latent_reasoning", "train", str(tmp_path / "recipe.yaml")]
-    subprocess.run(command, env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"}, check=True, timeout=300)
+    run_on_two_processes("latent_reasoning", "train", tmp_path / "recipe.yaml", port=29641)
     state = json.loads((tmp_path / "out" / "trainer_state.json").read_text())
     assert state["epoch"] == pytest.approx(4 / 3)  # 54 rows make three steps of 2 × 9
     assert "eval_exact_match" in state["log_history"][-1]
