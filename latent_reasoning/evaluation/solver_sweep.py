@@ -39,6 +39,7 @@ class Sweep:
     batch_size: int = 64
     num_timed: int = 32
     seed: int = 0
+    compile: bool = False
 
     @classmethod
     def from_options(cls, options: dict[str, Any]) -> Self:
@@ -95,6 +96,8 @@ def evaluate_solver(model: SequenceSolver, sweep: Sweep, name: str | None = None
     for source, sampler, decoding, num_steps in tqdm(settings, desc=f"Evaluating {name}", disable=None):
         prompts, references = problems[source]
         options = {"sampler": sampler, "do_sample": decoding == "sampled", "num_steps": num_steps, "seed": sweep.seed}
+        if sweep.compile and num_steps is not None:  # the autoregressive model has no compiled path
+            options["compile"] = sweep.compile
         results = [
             result
             for start in range(0, len(prompts), sweep.batch_size)

@@ -1,15 +1,15 @@
 """Writes the answer after the thoughts, by the backbone's own `generate`."""
 
-import copy
 import math
 from typing import Any
 
-import torch
 from torch import Tensor
-from transformers import GenerationConfig, LogitsProcessor, LogitsProcessorList
+from transformers import GenerationConfig
 
+from .compiled_steps import CompiledSteps
 from .configuration_atf import THINKING_OPTIONS
-from .options import require_int, require_known, require_number
+from .decoding_loops import compiled_loop, seeded_loop
+from .options import require_choice, require_int, require_known, require_number
 from .row_noise import RowNoise
 from .thinking import Context
 
@@ -48,10 +48,15 @@ class AnswerWriter:
         options = dict(options)
         if (given_config := options.pop("generation_config", None)) is not None:
             options = {**_set_fields(given_config), **options}
-        require_known(options, [*HOOKS, *THINKING_OPTIONS, "seed", *TEXT_OPTIONS])
+        require_known(options, [*HOOKS, *THINKING_OPTIONS, "seed", "compile", *TEXT_OPTIONS])
+        self.compile = options.pop("compile", False)
+        require_choice("compile", self.compile, [True, False])
         for name, neutral in NEUTRAL_VALUES.items():
             if options.get(name) not in (neutral, None):
-                raise ValueError(f"`{name}={options[name]!r}` is not supported by a model that thinks in vectors.")
+                hint = " For a static cache, pass `compile=True`." if name.startswith(("cache_", "compile_")) else ""
+                raise ValueError(
+                    f"`{name}={options[name]!r}` is not supported by a model that thinks in vectors.{hint}"
+                )
         for bound in ("max", "min"):  # thoughts do not count against a length, so turn it into a number of tokens
             length = options.pop(f"{bound}_length", None)
             if length is not None and options.get(f"{bound}_new_tokens") is None:
@@ -80,51 +85,37 @@ class AnswerWriter:
         if self.options.get("stop_strings") and self.options.get("tokenizer") is None:
             raise ValueError("`stop_strings` needs `tokenizer=` too.")
 
+    def compiled_steps(self, backbone: Any, context_length: int) -> CompiledSteps | None:
+        """With `compile`, the steps for a context of up to this many positions and its answer."""
+        return CompiledSteps(backbone, context_length + self.options["max_new_tokens"]) if self.compile else None
+
     def write(
-        self, backbone: Any, input_ids: Tensor, attention_mask: Tensor, context: Context, seed: int | None
+        self,
+        backbone: Any,
+        input_ids: Tensor,
+        attention_mask: Tensor,
+        context: Context,
+        seed: int | None,
+        steps: CompiledSteps | None = None,
     ) -> Tensor:
-        """The prompt ids followed by the answer ids.
+        """The prompt ids followed by the answer ids. `steps` are the compiled ones that made the context, if any did.
 
         Given both, Transformers runs the model on `inputs_embeds` and shows `input_ids` to the logits processors,
         stopping criteria and streamer, so these see a plain prompt and answer.
         """
-        options = dict(self.options)
+        options, noise = dict(self.options), None
         if seed is not None and options.get("do_sample"):
             noise = RowNoise(input_ids, attention_mask, self.num_samples, seed, stream="text")
-            options["custom_generate"] = _seeded_sampling(noise, options.get("streamer"))
+            options["custom_generate"] = seeded_loop(noise, options.get("streamer"))
+        if steps := steps or self.compiled_steps(backbone, context.embeds.shape[1]):
+            options["custom_generate"] = compiled_loop(steps, context, noise, options.get("streamer"))
         return backbone.generate(
             input_ids=input_ids.repeat_interleave(self.num_samples, dim=0),
             inputs_embeds=context.embeds,
             attention_mask=context.attention_mask,
-            cache=context.cache,
+            cache=None if steps else context.cache,
             **options,
         )
-
-
-class DrawToken(LogitsProcessor):
-    """Draws a token with each row's own noise, by the inverse CDF, and leaves it as the only choice."""
-
-    def __init__(self, noise: RowNoise) -> None:
-        self.noise = noise
-
-    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
-        cumulative = scores.double().softmax(-1).cumsum(-1)
-        token = torch.searchsorted(cumulative, self.noise.uniform(1) * cumulative[:, -1:], right=True)
-        return torch.full_like(scores, -torch.inf).scatter(1, token, 0.0)
-
-
-def _seeded_sampling(noise: RowNoise, streamer: Any) -> Any:
-    """The stock loop with `DrawToken` last. Passed as `logits_processor`, it would run before the temperature."""
-
-    def decode(
-        model: Any, input_ids: Tensor, logits_processor: list, generation_config: GenerationConfig, **kwargs: Any
-    ) -> Tensor:
-        greedy = copy.copy(generation_config)
-        greedy.do_sample = False
-        processors = LogitsProcessorList([*logits_processor, DrawToken(noise)])
-        return model._sample(input_ids, processors, generation_config=greedy, streamer=streamer, **kwargs)
-
-    return decode
 
 
 def default_max_new_tokens(defaults: GenerationConfig) -> int:

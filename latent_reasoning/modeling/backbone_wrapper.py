@@ -7,6 +7,8 @@ from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
 from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
@@ -22,6 +24,9 @@ from .portable import PortableConfig, PortableModel
 from .prompts import fix_prompt_format
 
 IGNORE = -100
+# Backbones whose logits are their LM head's output as it is. Others scale or cap it in their own forward.
+PLAIN_LOGITS = ("gpt2", "gpt_neox", "llama", "mistral", "olmo2", "phi3", "qwen2", "qwen3", "qwen3_moe", "smollm3")
+LOGITS_AT_ONCE = 2**24
 
 
 class WrapperConfig(PortableConfig):
@@ -171,10 +176,35 @@ class BackboneWrapper(PortableModel):
         logits = outputs.logits if self._takes_logits_to_keep else outputs.logits[logits_at]
         return outputs.hidden_states[-1], logits.float()
 
+    def token_losses(self, embeds: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """Last hidden states `[B, L, d]`, and the cross-entropy `[N]` at each of the labels `[B, L]` that is set.
+
+        A long batch's logits and their gradients would outweigh the model. So, where it can, this makes them a chunk
+        at a time, and again in the backward pass.
+        """
+        head, labelled = self.get_output_embeddings(), labels != IGNORE
+        targets, config = labels[labelled], self.backbone.config
+        size = max(LOGITS_AT_ONCE // config.get_text_config().vocab_size, embeds.shape[-1])
+        if len(targets) <= size or config.model_type not in PLAIN_LOGITS or not _is_whole(head):
+            states, logits = self.run_backbone(embeds, logits_at=labelled)
+            return states, F.cross_entropy(logits, targets, reduction="none")
+
+        def losses(states: Tensor, targets: Tensor) -> Tensor:
+            return F.cross_entropy(head(states).float(), targets, reduction="none")
+
+        states, _ = self.run_backbone(embeds)
+        chunks = zip(states[labelled].split(size), targets.split(size), strict=True)
+        return states, torch.cat([checkpoint(losses, *chunk, use_reentrant=False) for chunk in chunks])
+
     def require_fits(self, length: int, what: str) -> None:
         context = self.config.max_position_embeddings
         if context is not None and length > context:
             raise ValueError(f"{what} {length} positions, past the model's context of {context}.")
+
+
+def _is_whole(module: nn.Module) -> bool:
+    """A sharded module gathers its weights at each call, so processes with other numbers of chunks would hang."""
+    return all(type(weight) is nn.Parameter and weight.numel() > 0 for weight in module.parameters())
 
 
 def sinusoids(values: Tensor, size: int) -> Tensor:

@@ -6,8 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .compilation import compiled, let_vary
 from .geometric_backbones import MazeBackbone, SudokuBackbone
 from .grid_backbone import GridBackbone
+from .options import require_choice
 from .sequence_backbone import SequenceBackbone
 from .solver import Sampling, SequenceSolver, SolverLoss, SolverOutput
 from .solver_config import SolverConfig
@@ -22,7 +24,7 @@ class Denoise:
     """The network with its prompts held fixed. Every evaluation of every sampler goes through here."""
 
     def __init__(
-        self, evaluate: Callable[..., Any], input_ids: Tensor, attention_mask: Tensor, observer: Observer | None
+        self, evaluate: Callable[..., Any], input_ids: Tensor, attention_mask: Tensor | None, observer: Observer | None
     ) -> None:
         self.observer = observer
         self.evaluate, self.input_ids, self.attention_mask = evaluate, input_ids, attention_mask
@@ -43,11 +45,8 @@ class Denoise:
 
     def keep(self, kept: Tensor) -> None:
         """Drops the rows where `kept` is false."""
-        self.rows, self.input_ids, self.attention_mask = (
-            self.rows[kept],
-            self.input_ids[kept],
-            self.attention_mask[kept],
-        )
+        self.rows, self.input_ids = self.rows[kept], self.input_ids[kept]
+        self.attention_mask = None if self.attention_mask is None else self.attention_mask[kept]
         self.carried = None if self.carried is None else self.carried[kept]
 
     def forget(self) -> None:
@@ -95,15 +94,19 @@ class DenoisingSolver(SequenceSolver):
         sampling: Sampling,
         callback: Callback | None = None,
         return_trajectory: bool = False,
+        compile: bool = False,
         **options: Any,
     ) -> SolverOutput:
+        require_choice("compile", compile, [True, False])
         observer = Observer(callback, return_trajectory) if callback is not None or return_trajectory else None
-        denoise = Denoise(self.evaluate, input_ids, attention_mask, observer)
+        # Checked once here, or each evaluation would wait for the device to say so.
+        mask = None if attention_mask.all() else attention_mask
+        denoise = Denoise(self._compiled_evaluate if compile else self.evaluate, input_ids, mask, observer)
         sequences = self.sample(denoise, sampling, **options)
         return SolverOutput(sequences, denoise.num_evaluations, trajectory=observer and observer.trajectory())
 
     def evaluate(
-        self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor, carried: Tensor | None = None
+        self, input_ids: Tensor, attention_mask: Tensor | None, state: Tensor, t: Tensor, carried: Tensor | None = None
     ) -> tuple[Tensor, Tensor | None]:
         """One network evaluation: float32 logits and, with `carry_state`, the hidden state for the next one."""
         if not state.is_floating_point():
@@ -112,6 +115,10 @@ class DenoisingSolver(SequenceSolver):
             return self.backbone(input_ids, attention_mask, state, t).float(), None
         logits, carried = self.backbone.step(input_ids, attention_mask, state, t, carried)
         return logits.float(), carried
+
+    def _compiled_evaluate(self, *inputs: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        rows = [tensor if tensor is None else let_vary(tensor.contiguous(), 0) for tensor in inputs]
+        return compiled(type(self).evaluate, self.device.type)(self, *rows)
 
     def _loss(
         self,

@@ -83,7 +83,7 @@ class FlowLMForSequenceSolving(DenoisingSolver):
         return self._loss(input_ids, labels, attention_mask, state, self._times(labels), carried)
 
     def evaluate(
-        self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor, carried: Tensor | None = None
+        self, input_ids: Tensor, attention_mask: Tensor | None, state: Tensor, t: Tensor, carried: Tensor | None = None
     ) -> tuple[Tensor, Tensor | None]:
         state = state if self.config.flow_input else torch.zeros_like(state)
         return super().evaluate(input_ids, attention_mask, state, t, carried)

@@ -39,7 +39,7 @@ class GeometricBackbone(DenoisingBackbone):
         raise NotImplementedError
 
     def step(
-        self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor, carried: Tensor | None
+        self, input_ids: Tensor, attention_mask: Tensor | None, state: Tensor, t: Tensor, carried: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         dtype = next(self.parameters()).dtype
         puzzle = F.one_hot(input_ids[:, :-1], self.vocab_size)[..., self.puzzle_ids].to(dtype)

@@ -59,7 +59,7 @@ class GridBackbone(DenoisingBackbone):
         self.carried = CarriedState(config)
 
     def step(
-        self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor, carried: Tensor | None
+        self, input_ids: Tensor, attention_mask: Tensor | None, state: Tensor, t: Tensor, carried: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         """Boards [batch, side² + 1], a state [batch, side² + 1, vocabulary] and times [batch] -> logits and cells.
 

@@ -9,6 +9,7 @@ predicts the next thought. Thoughts enter and leave the model in the CR-VAE's sp
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -119,14 +120,14 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
         fed = self._perturb(targets) if replay is None else targets
         embeds = embeds.index_put((thought_mask,), self.embed_thoughts(fed))
         following = labels[:, 1:]
-        states, logits = self.run_backbone(embeds[:, :-1], logits_at=following != IGNORE)
-        conditions = self.head_input(states[thought_mask[:, 1:]])
         if replay is not None:
+            states, logits = self.run_backbone(embeds[:, :-1], logits_at=following != IGNORE)
+            conditions = self.head_input(states[thought_mask[:, 1:]])
             with torch.autocast(conditions.device.type, enabled=False):  # the latent clip is finer than bfloat16
                 return ATFReplayOutput(logits, self.thought_head.velocities(conditions, **replay) if replay else None)
-        token_losses = F.cross_entropy(logits, following[following != IGNORE], reduction="none")
+        states, token_losses = self.token_losses(embeds[:, :-1], following)
         is_stop = self.is_marker(following[following != IGNORE])
-        thought_losses = self.thought_head(conditions, targets)
+        thought_losses = self.thought_head(self.head_input(states[thought_mask[:, 1:]]), targets)
         sums = torch.stack([(token_losses * ~is_stop).sum(), (token_losses * is_stop).sum(), thought_losses.sum()])
         counts = self.count_targets(labels, thought_mask) if counts is None else counts
         text, stop, thought = sums / counts.clamp(min=1e-6)
@@ -153,7 +154,8 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
                 `[T, latent_dim]` tensors, or one padded tensor whose rows have the lengths `num_thoughts`.
             seed: Makes a row's thoughts and text depend only on this, its prompt and its sample index.
             options: `min_thoughts`, `max_thoughts`, `stop_margin`, `stop_check_interval`, `num_flow_steps` and
-                `thought_guidance`, which default to the config's, and the text options of any causal LM.
+                `thought_guidance`, which default to the config's; `compile`, which is slow at first and then faster;
+                and the text options of any causal LM.
         """
         input_ids = options.pop("inputs", input_ids)
         options.pop("token_type_ids", None)  # some tokenizers return them, and a causal LM has one segment
@@ -171,13 +173,16 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
         given = None if thoughts is None else self._pad_thoughts(thoughts, num_thoughts, len(input_ids), samples)
         most_thoughts = thinking.max_thoughts if given is None else given[0].shape[1]
         self._require_room(int(mask.sum(1).max()), most_thoughts, writer.options["max_new_tokens"])
+        steps = writer.compiled_steps(self.backbone, input_ids.shape[1] + NUM_MARKERS + most_thoughts)
         with evaluating(self):
             if given is None:
-                context = think(self, input_ids, mask, samples, thinking, seed)
+                is_compiled = writer.compile and self.config.head_type == "flow"  # the other heads take one step
+                sample = partial(self.thought_head.sample, compile=True) if is_compiled else None
+                context = think(self, input_ids, mask, samples, thinking, seed, sample, steps)
             else:
                 repeated = input_ids.repeat_interleave(samples, 0), mask.repeat_interleave(samples, 0)
                 context = given_thoughts(self, *repeated, *given)
-            sequences = writer.write(self.backbone, input_ids, mask, context, seed)
+            sequences = writer.write(self.backbone, input_ids, mask, context, seed, steps)
         if writer.wants_dict:
             return ATFGenerateOutput(sequences=sequences, thoughts=context.thoughts, num_thoughts=context.num_thoughts)
         return sequences

@@ -170,8 +170,7 @@ class CRVAEModel(BackboneWrapper):
         register_means = registers.unflatten(0, (-1, per_chunk)).mean(1)
         embeds = embeds.index_put((ids != IGNORE,), embeds[ids != IGNORE] + register_means[_chunk_numbers(chunk_index)])
         embeds = embeds.index_put((is_register,), registers)
-        _, logits = self.run_backbone(embeds, logits_at=labels != IGNORE)
-        return F.cross_entropy(logits, labels[labels != IGNORE], reduction="sum")
+        return self.token_losses(embeds, labels)[1].sum()
 
     def _decode_greedily(self, registers: list[Tensor]) -> list[Tensor]:
         """Each step feeds every row its next register or its last token, so the cache has no holes."""

@@ -50,6 +50,15 @@ class RowNoise:
         """In float64: float32 is too coarse for the tail of a categorical distribution."""
         return self._draw(torch.rand, shape, torch.float64)
 
+    def categorical(self, probabilities: Tensor) -> Tensor:
+        """An index into the last dimension of float64 `[rows, ..., choices]`, by the inverse distribution function.
+
+        The usual float32 Gumbel noise has a cut tail, which acts as a lower temperature.
+        """
+        cumulative = probabilities.cumsum(dim=-1)
+        thresholds = self.uniform(*probabilities.shape[1:-1], 1) * cumulative[..., -1:]
+        return torch.searchsorted(cumulative, thresholds, right=True)[..., 0]
+
     def _draw(self, sample: Callable[..., Tensor], shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
         if self.generators is None:
             return sample((self.num_rows, *shape), dtype=dtype, device=self.device)

@@ -22,16 +22,20 @@ class Transformer(nn.Module):
         self.norm = nn.LayerNorm(config.hidden_size)
         self.head = nn.Linear(config.hidden_size, config.vocab_size, bias=False)
 
-    def encode(self, inputs: Tensor, attention_mask: Tensor, keep: int, cache: Cache | None = None) -> Tensor:
+    def encode(self, inputs: Tensor, attention_mask: Tensor | None, keep: int, cache: Cache | None = None) -> Tensor:
         """The final hidden states at the last `keep` of the embedded `inputs`. The mask also covers the cache."""
-        # Padding takes no position, so that a row reads the same whatever it is batched with.
-        position_ids = (attention_mask.cumsum(dim=1) - 1).clamp(min=0)[:, -inputs.shape[1] :]
+        if attention_mask is None:
+            position_ids = torch.arange(inputs.shape[1], device=inputs.device)
+        else:  # padding takes no position, so that a row reads the same whatever it is batched with
+            position_ids = (attention_mask.cumsum(dim=1) - 1).clamp(min=0)[:, -inputs.shape[1] :]
         hidden = self.dropout(inputs + self.positions(position_ids))
         create_mask = create_causal_mask if self.is_causal else create_bidirectional_mask
-        mask = create_mask(config=self.config, inputs_embeds=hidden, attention_mask=attention_mask, cache=cache)
+        mask = None
+        if attention_mask is not None:
+            mask = create_mask(config=self.config, inputs_embeds=hidden, attention_mask=attention_mask, cache=cache)
         for block in self.blocks:
-            hidden = block(hidden, mask, cache)
-        return self.norm(hidden[:, -keep:])
+            hidden = block(hidden, mask, cache, keep if block is self.blocks[-1] else 0)
+        return self.norm(hidden)
 
 
 class CausalBackbone(Transformer):
@@ -53,10 +57,11 @@ class SequenceBackbone(Transformer, DenoisingBackbone):
         self.carried = CarriedState(config)
 
     def step(
-        self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor, carried: Tensor | None
+        self, input_ids: Tensor, attention_mask: Tensor | None, state: Tensor, t: Tensor, carried: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         answer = self.carried(state.to(self.tokens.weight.dtype) @ self.tokens.weight, carried)
         inputs = torch.cat([self.tokens(input_ids), answer], dim=1) + self.time(t)
-        attention_mask = nn.functional.pad(attention_mask, (0, state.shape[1]), value=1)
+        if attention_mask is not None:
+            attention_mask = nn.functional.pad(attention_mask, (0, state.shape[1]), value=1)
         hidden = self.encode(inputs, attention_mask, keep=state.shape[1])
         return self.head(hidden), hidden

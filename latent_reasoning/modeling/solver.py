@@ -112,7 +112,8 @@ class SequenceSolver(PortableModel):
             seed: Makes each row's noise depend on the seed, its prompt and its sample index alone.
             sampler_options: `remask_rate` and `remask_schedule` for the "remdm" sampler; `patience`,
                 `min_confidence` and `restart_after` for the "held" ones. All denoisers take `callback`, which
-                may edit the state before each evaluation, and `return_trajectory`, which implies a dictionary.
+                may edit the state before each evaluation, and `return_trajectory`, which implies a dictionary,
+                and `compile`, which compiles the network.
         """
         num_steps, sampler, do_sample = self.sampling_options(num_steps, sampler, do_sample)
         require_int("num_return_sequences", num_return_sequences, 1, MAX_SEQUENCES)

@@ -23,13 +23,16 @@ def to_cells(board: Tensor) -> Tensor:
 
 
 class DenoisingBackbone(nn.Module):
-    """Prompts [batch, length], a state [batch, answer, vocabulary] and times [batch] -> logits like the state."""
+    """Prompts [batch, length], a state [batch, answer, vocabulary] and times [batch] -> logits like the state.
 
-    def forward(self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor) -> Tensor:
+    The mask is None where no prompt is padded.
+    """
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor | None, state: Tensor, t: Tensor) -> Tensor:
         return self.step(input_ids, attention_mask, state, t, None)[0]
 
     def step(
-        self, input_ids: Tensor, attention_mask: Tensor, state: Tensor, t: Tensor, carried: Tensor | None
+        self, input_ids: Tensor, attention_mask: Tensor | None, state: Tensor, t: Tensor, carried: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         """The logits, and the hidden state that the next step may take as `carried`."""
         raise NotImplementedError
@@ -101,6 +104,7 @@ class TransformerBlock(GradientCheckpointingLayer):
         self.mlp = nn.Sequential(nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width))
         self.dropout = nn.Dropout(config.dropout)
 
-    def forward(self, hidden: Tensor, mask: Any = None, cache: Cache | None = None) -> Tensor:
-        hidden = hidden + self.dropout(self.attention(self.attention_norm(hidden), mask, cache))
+    def forward(self, hidden: Tensor, mask: Any = None, cache: Cache | None = None, keep: int = 0) -> Tensor:
+        """With `keep`, only the last so many positions go through the feed-forward layer, and are returned."""
+        hidden = (hidden + self.dropout(self.attention(self.attention_norm(hidden), mask, cache)))[:, -keep:]
         return hidden + self.dropout(self.mlp(self.mlp_norm(hidden)))

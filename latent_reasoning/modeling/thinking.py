@@ -7,11 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from transformers import Cache, DynamicCache
-from transformers.cache_utils import DynamicLayer
+from transformers import Cache
 
 from .configuration_atf import ThinkingOptions
 from .row_noise import RowNoise
+from .steps import Steps
 
 
 @dataclass
@@ -46,20 +46,20 @@ def think(
     options: ThinkingOptions,
     seed: int | None,
     sample: Callable[[Tensor, Tensor, int, float], Tensor] | None = None,
+    steps: Steps | None = None,
 ) -> Context:
     """One prefill for each prompt, shared by its samples, and then one backbone step for each thought.
 
     A row that has stopped keeps stepping with the rest; what it produces from then on is masked out at the end.
-    `sample` stands in for the head's own.
+    `sample` stands in for the head's own, and `steps` for the backbone's plain ones.
     """
-    sample = sample or model.thought_head.sample
+    sample, steps = sample or model.thought_head.sample, steps or Steps(model.backbone)
     noise = RowNoise(input_ids, attention_mask, num_samples, seed, stream="thoughts")
     prompt_embeds, prompt_mask = _open(model, input_ids, attention_mask)
-    cache = DynamicCache(config=model.backbone.config)
-    state, stops = _step(model, prompt_embeds, prompt_mask, cache, 0, options)
+    state, stops = _step(model, steps, prompt_embeds, prompt_mask, 0, options)
     rows = torch.arange(len(input_ids), device=input_ids.device).repeat_interleave(num_samples)
     if num_samples > 1:
-        cache.reorder_cache(rows)
+        steps.cache.reorder_cache(rows)
     state, mask = state[rows], prompt_mask[rows]
     stops = None if stops is None else stops[rows]
     thinking = torch.ones_like(rows, dtype=torch.bool)
@@ -70,17 +70,18 @@ def think(
             break
         start = noise.normal(model.config.latent_dim)
         thought = sample(state, start, options.num_flow_steps, options.thought_guidance)[:, None]
-        thoughts.append(model.denormalize(thought) * thinking[:, None, None])
+        thoughts.append(thought)
         num_thoughts += thinking
         mask = F.pad(mask, (0, 1), value=1)
-        state, stops = _step(model, model.embed_thoughts(thought), mask, cache, count, options)
-    all_thoughts = torch.cat(thoughts, dim=1)
-    used = torch.cat([prompt_mask[rows], _first(num_thoughts, all_thoughts.shape[1])], dim=1)
-    if not _close_holes(cache, used):
+        state, stops = _step(model, steps, model.embed_thoughts(thought), mask, count, options)
+    kept = _first(num_thoughts, len(thoughts) - 1)
+    all_thoughts = model.denormalize(torch.cat(thoughts, dim=1)) * kept[..., None]
+    used = torch.cat([prompt_mask[rows], kept], dim=1)
+    if not steps.close_holes(used):
         return given_thoughts(model, input_ids[rows], attention_mask[rows], all_thoughts, num_thoughts)
     mask = F.pad(used.sort(dim=1).values, (0, 1), value=1)
     closing = _marker(model, model.config.end_latent_token_id, len(rows))
-    return Context(closing.expand(-1, mask.shape[1], -1), mask, all_thoughts, num_thoughts, cache)
+    return Context(closing.expand(-1, mask.shape[1], -1), mask, all_thoughts, num_thoughts, steps.cache)
 
 
 def given_thoughts(
@@ -103,32 +104,14 @@ def stop_lead(logits: Tensor, end_latent_token_id: int) -> Tensor:
 
 
 def _step(
-    model: Any, embeds: Tensor, mask: Tensor, cache: Cache, count: int, options: ThinkingOptions
+    model: Any, steps: Steps, embeds: Tensor, mask: Tensor, count: int, options: ThinkingOptions
 ) -> tuple[Tensor, Tensor | None]:
     """The state after `count` thoughts and, if the stop is checked now, which rows stop."""
     checked = options.checks_stop(count)
-    logits_at = torch.zeros(embeds.shape[:2], dtype=torch.bool, device=embeds.device)
-    logits_at[:, -1] = checked
-    states, logits = model.run_backbone(embeds, logits_at, mask, cache)
-    state = model.head_input(states[:, -1])
-    return state, stop_lead(logits, model.config.end_latent_token_id) > options.stop_margin if checked else None
-
-
-def _close_holes(cache: Cache, used: Tensor) -> bool:
-    """Moves each row's `used` entries to the right end of the cache, and says whether that was possible.
-
-    Masked holes between the thoughts and the answer would count towards a sliding window or an ALiBi distance.
-    Sliding and recurrent layers have overwritten what a row that stopped early needs, so they cannot be mended.
-    """
-    if used[:, -1].all():
-        return True
-    if any(type(layer) is not DynamicLayer for layer in cache.layers):
-        return False
-    order = used.argsort(dim=1, stable=True)[:, None, :, None]
-    for layer in cache.layers:
-        layer.keys = layer.keys.take_along_dim(order.to(layer.keys.device), dim=2)
-        layer.values = layer.values.take_along_dim(order.to(layer.values.device), dim=2)
-    return True
+    state, logits = steps(embeds, mask, with_logits=checked)
+    if logits is None or not checked:
+        return model.head_input(state), None
+    return model.head_input(state), stop_lead(logits, model.config.end_latent_token_id) > options.stop_margin
 
 
 def _open(model: Any, input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor]:

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from .backbone_wrapper import sinusoids
+from .compilation import ThinProducts, compiled, let_vary
 
 TIME_FEATURES = 64
 
@@ -70,13 +71,19 @@ class FlowHead(nn.Module):
         return (velocity.float() - (target - noise)).square().mean((0, -1))
 
     def sample(
-        self, state: Tensor, noise: Tensor, num_steps: int, guidance: float, step: FlowStep | None = None
+        self,
+        state: Tensor,
+        noise: Tensor,
+        num_steps: int,
+        guidance: float,
+        step: FlowStep | None = None,
+        compile: bool = False,
     ) -> Tensor:
         """Eq. 8 by Euler steps, or by `step`."""
         times = torch.arange(num_steps, device=state.device) / num_steps
-        point = noise
+        point, field = noise, self._compiled_velocity if compile else self._guided_velocity
         for k, modulation in enumerate(self._guided_modulation(state, times, guidance)):
-            velocity = self._guided_velocity(point, modulation, guidance)
+            velocity = field(point, modulation, guidance)
             point = torch.add(point, velocity, alpha=1 / num_steps) if step is None else step(k, point, velocity)
         return point
 
@@ -99,6 +106,10 @@ class FlowHead(nn.Module):
         paired = torch.stack(torch.broadcast_tensors(*modulation.split([point.shape[-2], 1], dim=-3)))
         conditional, unconditional = self.mlp(x.expand(2, *x.shape), paired)
         return torch.lerp(unconditional, conditional, guidance)
+
+    def _compiled_velocity(self, point: Tensor, modulation: Tensor, guidance: float) -> Tensor:
+        inputs = let_vary(point, 0), let_vary(modulation.detach(), 0), float(guidance)
+        return compiled(_thin_velocity, point.device.type)(self, *inputs)
 
     def _modulation(self, condition: Tensor, time: Tensor) -> Tensor:
         return self.mlp.modulation(condition + self.time_in(sinusoids(100 * time, TIME_FEATURES)))
@@ -146,6 +157,11 @@ class GaussianHead(MSEHead):
 
 
 HEADS = {"flow": FlowHead, "mse": MSEHead, "gaussian": GaussianHead}
+
+
+def _thin_velocity(head: FlowHead, point: Tensor, modulation: Tensor, guidance: float) -> Tensor:
+    with ThinProducts(as_loops=point.shape[0] == 1):
+        return head._guided_velocity(point, modulation, guidance)
 
 
 def _modulated_norm(x: Tensor, shift: Tensor, scale: Tensor) -> Tensor:
