@@ -31,3 +31,4 @@ lint: install
 gpu-check:
 	$(PYTHON) -c "import sys, torch; sys.exit(0 if torch.cuda.is_available() else 'gpu-check needs a CUDA device')"
 	HF_HUB_OFFLINE=1 $(PYTHON) -m pytest -m gpu
+	HF_HUB_OFFLINE=1 $(PYTHON) -m benchmarks.speed --setup gpu --parts end_to_end thought tokens samples sft flm

@@ -12,6 +12,8 @@ import torch
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")
+    if item.get_closest_marker("download") and not os.environ.get("ALLOW_DOWNLOADS"):
+        pytest.skip("downloads a model or packages: set ALLOW_DOWNLOADS=1")
 
 
 @pytest.fixture(autouse=True)

@@ -4,8 +4,14 @@ import os
 import subprocess
 import sys
 
+LAUNCHERS = {
+    "torchrun": "torch.distributed.run --nproc_per_node 2 --master_addr 127.0.0.1 --master_port",
+    # With `--cpu`, Accelerate would start one process without a word.
+    "accelerate": "accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_ip 127.0.0.1 "
+    "--main_process_port",
+}
 
-def run_on_two_processes(module, *arguments, port):
-    launch = ["torch.distributed.run", "--nproc_per_node", 2, "--master_addr", "127.0.0.1", "--master_port", port]
-    command = [sys.executable, "-m", *launch, "-m", module, *arguments]
-    subprocess.run(list(map(str, command)), env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"}, check=True, timeout=300)
+
+def run_on_two_processes(module, *arguments, port, launcher="torchrun"):
+    command = [sys.executable, "-m", *LAUNCHERS[launcher].split(), port, "-m", module, *arguments]
+    subprocess.run(list(map(str, command)), env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"}, check=True, timeout=600)

@@ -5,6 +5,7 @@ import dataclasses
 import json
 import os
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +15,21 @@ from latent_reasoning.checkpoints import FOLDER
 from latent_reasoning.cli.loading import load_model
 from latent_reasoning.evaluation.math_run import MathRun, evaluate_math, regrade
 from latent_reasoning.evaluation.math_sweep import sweep_math
+from latent_reasoning.evaluation.run_record import LOCK, locked
 from latent_reasoning.evaluation.solver_report import terminal_tables, write_report
 from latent_reasoning.evaluation.solver_sweep import Sweep, evaluate_solver
 from latent_reasoning.hub_cards.card import public_name
 from latent_reasoning.hub_cards.results import add_results
+from latent_reasoning.processes import is_main_process, join_processes
+from latent_reasoning.tasks.bad_rows import BadRows
 from latent_reasoning.trainers.recipe_files import parse_flags
+
+JOURNAL = "_answered.jsonl"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
-        "Also: --split test, --limit N, --batch_size N, --seed 0. "
+        "Also: --split test, --limit N, --batch_size N, --seed 0, --compile. "
         "For a solver: --num_steps 1 4 16, --samplers NAME..., --decodings greedy sampled, --paper_split, "
         "--num_timed 32. "
         "For math: --num_samples 16, --sweep OPTION VALUE..., --control swapped|noise, --thinking_budget N, "
@@ -36,56 +42,71 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--trust_remote_code", action="store_true", help="allow the folder's own code to run")
 
 
-def run(args: argparse.Namespace, extra: list[str]) -> None:
+def run(args: argparse.Namespace, extra: list[str]) -> int:
+    """The status is 1 if rows had to be left out."""
     if args.regrade:
         if extra or args.data or args.output_dir:
             raise ValueError("`--regrade` takes only the folder of an earlier run.")
         print(json.dumps(regrade(Path(args.model)), indent=2))
-        return
+        return 0
     if not args.data:
         raise ValueError("`eval` needs `--data`: a name such as gsm8k or maze10, a file or a Hub id.")
+    join_processes()
     model, tokenizer = load_model(args.model, args.trust_remote_code)
     if hasattr(model, "samplers"):
-        _evaluate_solver(model, args, parse_flags(extra))
-    elif model.can_generate():
-        _evaluate_math(model, tokenizer, args, parse_flags(extra))
-    else:
-        raise ValueError(f"{args.model} is a {type(model).__name__}, which does not answer questions.")
+        return int(bool(_evaluate_solver(model, args, parse_flags(extra))))
+    if model.can_generate():
+        return int(bool(_evaluate_math(model, tokenizer, args, parse_flags(extra))))
+    raise ValueError(f"{args.model} is a {type(model).__name__}, which does not answer questions.")
 
 
-def _evaluate_math(model: Any, tokenizer: Any, args: argparse.Namespace, options: dict[str, Any]) -> None:
+def _evaluate_math(model: Any, tokenizer: Any, args: argparse.Namespace, options: dict[str, Any]) -> list[str]:
     if len(args.data) > 1:
         raise ValueError("Math is evaluated on one `--data` at a time.")
     options["data"] = args.data[0]
     if (sweep := options.pop("sweep", None)) is not None:
         if not isinstance(sweep, list) or args.output_dir is None:
             raise ValueError("A sweep is written `--sweep OPTION VALUE... --output_dir FOLDER`.")
-        print(json.dumps(sweep_math(model, tokenizer, options, str(sweep[0]), sweep[1:], args.output_dir), indent=2))
-        return
+        runs = sweep_math(model, tokenizer, options, str(sweep[0]), sweep[1:], args.output_dir)
+        if is_main_process():
+            print(json.dumps(runs, indent=2))
+        return [row for results in runs.values() for row in results.get("skipped", [])]
     math_run = MathRun.from_options(options)
     with tempfile.TemporaryDirectory() as scratch:
         results = evaluate_math(model, tokenizer, math_run, args.output_dir or Path(scratch))
-    print(json.dumps(results, indent=2))
-    card = Path(args.model, "README.md").resolve()
-    is_writable = os.access(card, os.W_OK) and card.parent == Path(args.model).resolve()  # not a link into a cache
-    if is_writable and not card.is_relative_to(FOLDER.resolve()) and not options.get("control"):
-        metrics = {"accuracy": results["accuracy"]}
-        if math_run.num_samples > 1:
-            metrics[f"pass@{math_run.num_samples}"] = results["pass_at_k"][str(math_run.num_samples)]
-            metrics["self_consistency"] = results["self_consistency"]
-        settings = {"problems": results["problems"], "num_samples": math_run.num_samples, "seed": math_run.seed}
-        settings.update(split=math_run.split, **math_run.generation)
-        add_results(card.parent, public_name(math_run.data), metrics, settings)
+    if is_main_process():
+        print(json.dumps(results, indent=2))
+        if not options.get("control") and "skipped" not in results:
+            _add_to_card(Path(args.model), math_run, results)
+    return results.get("skipped", [])
 
 
-def _evaluate_solver(model: Any, args: argparse.Namespace, options: dict[str, Any]) -> None:
+def _add_to_card(folder: Path, math_run: MathRun, results: dict[str, Any]) -> None:
+    card = (folder / "README.md").resolve()
+    is_writable = os.access(card, os.W_OK) and card.parent == folder.resolve()  # not a link into a cache
+    if not is_writable or card.is_relative_to(FOLDER.resolve()):
+        return
+    metrics = {"accuracy": results["accuracy"]}
+    if math_run.num_samples > 1:
+        metrics[f"pass@{math_run.num_samples}"] = results["pass_at_k"][str(math_run.num_samples)]
+        metrics["self_consistency"] = results["self_consistency"]
+    settings = {"problems": results["problems"], "num_samples": math_run.num_samples, "seed": math_run.seed}
+    settings.update(split=math_run.split, **math_run.generation)
+    add_results(card.parent, public_name(math_run.data), metrics, settings)
+
+
+def _evaluate_solver(model: Any, args: argparse.Namespace, options: dict[str, Any]) -> list[str]:
     if "held" in model.samplers:  # its steps are a budget, and the one that it was saved with matters most
         options = {"num_steps": [4, 16, model.config.default_num_steps], "decodings": ["greedy"], **options}
-    sweep = Sweep.from_options({**options, "data": args.data})
-    if args.output_dir:
-        args.output_dir.mkdir(parents=True, exist_ok=True)  # a bad path should fail before the work, not after it
-    scores = evaluate_solver(model, sweep)
-    Console().print(*terminal_tables(scores))
-    if args.output_dir:
-        machine = {"device": str(model.device), "dtype": str(model.dtype)}
-        write_report(scores, args.output_dir, {"model": args.model, **dataclasses.asdict(sweep), **machine})
+    sweep, bad_rows = Sweep.from_options({**options, "data": args.data}), BadRows(keep_going=True)
+    folder = args.output_dir if is_main_process() else None
+    with locked(folder) if folder else nullcontext():
+        scores = evaluate_solver(model, sweep, journal_file=folder and folder / JOURNAL, bad_rows=bad_rows)
+        if is_main_process():
+            Console().print(*terminal_tables(scores))
+        if folder:
+            circumstances = {"device": str(model.device), "dtype": str(model.dtype), "skipped": bad_rows.messages}
+            write_report(scores, folder, {"model": args.model, **dataclasses.asdict(sweep), **circumstances})
+    for name in (JOURNAL, LOCK) if folder else ():
+        (args.output_dir / name).unlink(missing_ok=True)
+    return bad_rows.messages

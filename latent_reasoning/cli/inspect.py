@@ -1,11 +1,11 @@
 """`latent-reasoning inspect`."""
 
 import argparse
-import sys
 from pathlib import Path
 
 from latent_reasoning.analysis.page import inspection_page
 from latent_reasoning.cli.loading import load_model
+from latent_reasoning.cli.run import read_input
 from latent_reasoning.trainers.recipe_files import parse_flags
 
 
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, extra: list[str]) -> None:
     options = parse_flags(extra)
     model, _ = load_model(args.model, args.trust_remote_code)
-    page = inspection_page(model, sys.stdin.read() if args.input == "-" else args.input, **options)
+    page = inspection_page(model, read_input(args.input), **options)
     args.output.parent.mkdir(parents=True, exist_ok=True)
     args.output.write_text(page, encoding="utf-8")
     print(f"The page is in {args.output}")

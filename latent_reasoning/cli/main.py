@@ -7,6 +7,9 @@ from typing import NoReturn
 
 from huggingface_hub.errors import StrictDataclassError
 from jinja2 import TemplateError
+from safetensors import SafetensorError
+
+MISTAKES = (ValueError, OSError, FloatingPointError, ImportError, SafetensorError, StrictDataclassError, TemplateError)
 
 # command: (module, help). A module is imported only when its command runs, since the trainers are slow to import.
 COMMANDS = {
@@ -37,7 +40,7 @@ def main(argv: list[str] | None = None) -> int:
     try:
         args, extra = parser.parse_known_args(argv)
         return command.run(args, extra) or 0
-    except (ValueError, OSError, FloatingPointError, ImportError, StrictDataclassError, TemplateError) as error:
+    except MISTAKES as error:
         print(f"latent-reasoning: {' '.join(str(error).split())}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

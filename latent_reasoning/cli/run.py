@@ -1,8 +1,10 @@
 """`latent-reasoning run`."""
 
 import argparse
+import itertools
 import json
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +12,14 @@ from rich.console import Console
 
 from latent_reasoning.cli.boards import draw_board
 from latent_reasoning.cli.loading import load_pipeline
+from latent_reasoning.modeling.options import require_int
+from latent_reasoning.modeling.prompts import MAX_PROMPT_CHARACTERS
 from latent_reasoning.pipelines.latent_reasoning_pipeline import LatentReasoningPipeline
+from latent_reasoning.tasks.bad_rows import BadRows, require_readable
 from latent_reasoning.tasks.input_files import read_input_file
+from latent_reasoning.tasks.table_rows import PLACE, is_text_table, read_rows
 from latent_reasoning.trainers.recipe_files import parse_flags
 
-TABLE_SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".parquet")
 SHOWN_APART = ("answer", "text", "thoughts", "samples")
 
 
@@ -34,17 +39,25 @@ def run(args: argparse.Namespace, extra: list[str]) -> int:
     options = parse_flags(extra)
     pipe = load_pipeline(args.model, args.trust_remote_code)
     if args.file is None:
-        show(pipe, pipe(sys.stdin.read() if args.input == "-" else args.input, **options), args.json)
+        show(pipe, pipe(read_input(args.input), **options), args.json)
         return 0
-    inputs = _read_inputs(Path(args.file), getattr(pipe.model.config, "task", None))
-    good = {place: item for place, item in inputs.items() if _is_readable(pipe, item, options, f"{args.file}, {place}")}
-    results = pipe(iter(good.values()), batch_size=args.batch_size, **options)
-    for place in inputs:
-        if place in good:
-            show(pipe, next(results), args.json)
-        elif args.json:
-            print(json.dumps({"answer": None, "error": f"{place} was refused"}))  # keeps outputs beside their inputs
-    return int(len(good) < len(inputs))
+    require_int("batch_size", args.batch_size, 1)
+    rows, bad_rows = _read_rows(Path(args.file), getattr(pipe.model.config, "task", None)), BadRows(keep_going=True)
+    while batch := list(itertools.islice(rows, args.batch_size)):
+        errors = [_check(pipe, row, options, args.file, bad_rows) for row in batch]
+        good = [row for row, error in zip(batch, errors, strict=True) if not error]
+        results = iter(pipe(good, batch_size=args.batch_size, **options))
+        for error in errors:
+            if not error:
+                show(pipe, next(results), args.json)
+            elif args.json:
+                print(json.dumps({"answer": None, "error": error}))  # keeps outputs beside their inputs
+    return int(bool(bad_rows.messages))
+
+
+def read_input(argument: str) -> str:
+    """The argument or, for `-`, standard input: one character past the limit is enough to have it refused."""
+    return sys.stdin.read(MAX_PROMPT_CHARACTERS + 1).removeprefix("\ufeff") if argument == "-" else argument
 
 
 def show(pipe: LatentReasoningPipeline, result: dict[str, Any], as_json: bool = False) -> None:
@@ -67,19 +80,22 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)
 
 
-def _read_inputs(path: Path, task: str | None) -> dict[str, Any]:
-    """Each input under its place in the file."""
-    if path.suffix.lower() in TABLE_SUFFIXES:
+def _read_rows(path: Path, task: str | None) -> Iterator[dict[str, Any]]:
+    if is_text_table(path):
+        return read_rows(path)
+    if path.suffix.lower() == ".parquet":
         from latent_reasoning.tasks.tables import load_table  # `datasets` is slow to import
 
-        return {f"row {number}": row for number, row in enumerate(load_table(path), start=1)}
-    return read_input_file(path, task)
+        return ({**row, PLACE: f"row {number}"} for number, row in enumerate(load_table(path), start=1))
+    return ({"input": text, PLACE: place} for place, text in read_input_file(path, task).items())
 
 
-def _is_readable(pipe: LatentReasoningPipeline, item: Any, options: dict[str, Any], place: str) -> bool:
-    try:
-        pipe.preprocess(item, **options)
-    except ValueError as error:
-        print(f"latent-reasoning: {place}: {error}", file=sys.stderr)
-        return False
-    return True
+def _check(
+    pipe: LatentReasoningPipeline, row: dict[str, Any], options: dict[str, Any], file: str, bad_rows: BadRows
+) -> str | None:
+    """Why the row cannot be answered, if it cannot."""
+    with bad_rows.watching(file, row[PLACE]):
+        require_readable(row)
+        pipe.preprocess({name: cell for name, cell in row.items() if name != PLACE}, **options)
+        return None
+    return bad_rows.messages[-1]

@@ -1,12 +1,13 @@
 """The ATF paper's metrics (section 4), from graded samples."""
 
-import itertools
 import math
+from collections.abc import Iterable
 from statistics import fmean
 from typing import Any
 
+import torch
 from torch import Tensor
-from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
 
 from latent_reasoning.evaluation.intervals import wilson_interval
 from latent_reasoning.modeling.options import require_int
@@ -38,34 +39,41 @@ def majority(answers: list[str]) -> int:
 
 def trajectory_diversity(trajectories: list[Tensor]) -> float | None:
     """The mean cosine distance between pairs of `[T, latent_dim]` trajectories, over the thoughts that both have."""
-    distances = [
-        1 - F.cosine_similarity(a[: len(b)].flatten(), b[: len(a)].flatten(), dim=0).item()
-        for a, b in itertools.combinations([thoughts for thoughts in trajectories if len(thoughts)], 2)
-    ]
-    return fmean(distances) if distances else None
+    rows = [thoughts.double() for thoughts in trajectories if len(thoughts)]
+    if len(rows) < 2:
+        return None
+    padded, lengths = pad_sequence(rows, batch_first=True), torch.tensor([len(thoughts) for thoughts in rows])
+    # norms[i, j] is that of trajectory i, cut to the length of j.
+    norms = padded.square().sum(-1).cumsum(1)[:, lengths - 1].sqrt().clamp(min=1e-8)
+    cosines = padded.flatten(1) @ padded.flatten(1).T / (norms * norms.T)
+    return float((1 - cosines).triu(1).sum() / math.comb(len(rows), 2))
 
 
-def summarize(problems: list[list[dict[str, Any]]]) -> dict[str, Any]:
+def summarize(problems: Iterable[list[dict[str, Any]]]) -> dict[str, Any]:
     """The figures of a run, from each problem's graded samples.
 
     The interval counts problems, not samples, since the samples of one problem are not independent.
     """
-    n = len(problems[0])
-    right = [sum(sample["correct"] for sample in samples) for samples in problems]
-    every = [sample for samples in problems for sample in samples]
-    diversities = [samples[0]["diversity"] for samples in problems if samples[0]["diversity"] is not None]
-    winners = [samples[majority([sample["answer"] for sample in samples])] for samples in problems]
-    ks = sorted({n, *(2**power for power in range(n.bit_length()))})
+    n, right, votes, diversities = 0, [], [], []
+    sums = dict.fromkeys(("num_thoughts", "num_answer_tokens", "truncated", "seconds"), 0.0)
+    for samples in problems:
+        n = len(samples)
+        right.append(sum(sample["correct"] for sample in samples))
+        votes.append(samples[majority([sample["answer"] for sample in samples])]["correct"])
+        if samples[0]["diversity"] is not None:
+            diversities.append(samples[0]["diversity"])
+        sums = {name: total + sum(sample[name] for sample in samples) for name, total in sums.items()}
+    ks, count = sorted({n, *(2**power for power in range(n.bit_length()))}), n * len(right)
     return {
-        "problems": len(problems),
+        "problems": len(right),
         "samples_per_problem": n,
-        "accuracy": sum(right) / len(every),
-        "accuracy_interval": list(wilson_interval(sum(right) / n, len(problems))),
+        "accuracy": sum(right) / count,
+        "accuracy_interval": list(wilson_interval(sum(right) / n, len(right))),
         "pass_at_k": {str(k): fmean(pass_at_k(n, c, k) for c in right) for k in ks},
-        "self_consistency": fmean(winner["correct"] for winner in winners),
+        "self_consistency": fmean(votes),
         "diversity": fmean(diversities) if diversities else None,
-        "mean_thoughts": fmean(sample["num_thoughts"] for sample in every),
-        "mean_answer_tokens": fmean(sample["num_answer_tokens"] for sample in every),
-        "truncated": fmean(sample["truncated"] for sample in every),
-        "seconds": sum(sample["seconds"] for sample in every),
+        "mean_thoughts": sums["num_thoughts"] / count,
+        "mean_answer_tokens": sums["num_answer_tokens"] / count,
+        "truncated": sums["truncated"] / count,
+        "seconds": sums["seconds"],
     }

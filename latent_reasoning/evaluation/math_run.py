@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import json
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,12 @@ from latent_reasoning.modeling.answer_text import extract_answer
 from latent_reasoning.modeling.answering import MAX_RETURN_SEQUENCES
 from latent_reasoning.modeling.options import require_int
 from latent_reasoning.modeling.portable import weights_digest
+from latent_reasoning.processes import gathered, is_main_process, shared_out
+from latent_reasoning.tasks.bad_rows import BadRows
 from latent_reasoning.tasks.grading import grade_all
-from latent_reasoning.tasks.math_problems import Problem, load_problems
+from latent_reasoning.tasks.math_problems import Problem, read_problems
+
+GRADED_AT_ONCE = 1024
 
 
 @dataclass
@@ -57,42 +62,67 @@ class MathRun:
 
 
 def evaluate_math(model: Any, tokenizer: Any, run: MathRun, folder: Path) -> dict[str, Any]:
-    """Continues the record in `folder` to its end, and returns the run's figures."""
+    """Continues the record in `folder` to its end, and returns the run's figures. Only the main process writes.
+
+    A row that cannot be used is reported at once, and the figures list it under `skipped`.
+    """
     reasoner_class = LatentReasoner if model.config.model_type == "atf" else TextReasoner
-    reasoner = reasoner_class(model, tokenizer, **run.generation)
-    problems = load_problems(run.data, run.split, run.columns, run.single_answer)[: run.limit]
-    if not problems:
-        raise ValueError(f"{run.data} has no problems.")
-    prompts = [_prompt_ids(reasoner, problem, f"{run.data}, problem {n}") for n, problem in enumerate(problems, 1)]
-    with locked(folder):
-        record = RunRecord.claim(folder, _settings(reasoner, run, problems))
-        if saved := record.read():  # the grader may have been mended since
-            record.replace(_graded([sample for samples in saved for sample in samples]))
-        with tqdm(total=len(problems), initial=len(saved), unit="problem", disable=None) as progress:
-            for start in range(len(saved), len(problems), run.batch_size):
-                batch = range(start, min(start + run.batch_size, len(problems)))
-                places = itertools.product(batch, range(run.num_samples))
-                results = zip(places, reasoner.answer(prompts, batch, run.num_samples, run.seed), strict=True)
-                record.append(
-                    _graded([{"problem": p, "sample": s, **problems[p]._asdict(), **r} for (p, s), r in results])
-                )
+    reasoner, bad_rows = reasoner_class(model, tokenizer, **run.generation), BadRows(keep_going=True)
+    problems, prompts = _usable_problems(reasoner, run, bad_rows)
+
+    def answer(batch: range) -> list[dict[str, Any]]:
+        places = itertools.product(batch, range(run.num_samples))
+        results = zip(places, reasoner.answer(prompts, batch, run.num_samples, run.seed), strict=True)
+        return _graded([{"problem": p, "sample": s, **problems[p]._asdict(), **r} for (p, s), r in results])
+
+    with locked(folder) if is_main_process() else nullcontext():
+        record = RunRecord.claim(folder, _settings(reasoner, run, problems)) if is_main_process() else None
+        if record is not None:
+            _grade_again(record)  # the grader may have been mended since
+        done = gathered(None if record is None else len(record))[0]
+        batches = [
+            range(len(problems))[start : start + run.batch_size] for start in range(done, len(problems), run.batch_size)
+        ]
+        with tqdm(total=len(problems), initial=done, unit="problem", disable=record is None or None) as progress:
+            for batch, samples in shared_out(answer, batches):
+                if record is not None:
+                    record.append(samples)
                 progress.update(len(batch))
-        return _conclude(record)
+        return gathered(None if record is None else _conclude(record, bad_rows.messages))[0]
 
 
 def regrade(folder: Path) -> dict[str, Any]:
     """Grades a finished record's saved texts again, without the model."""
     record = RunRecord(folder)
-    problems, total = record.read(), record.settings["num_problems"]
-    if len(problems) < total:
-        raise ValueError(f"{folder} holds {len(problems)} of {total} problems: run its command again to finish it.")
+    if len(record) < (total := record.settings["num_problems"]):
+        raise ValueError(f"{folder} holds {len(record)} of {total} problems: run its command again to finish it.")
     with locked(folder):
-        record.replace(_graded([sample for samples in problems for sample in samples]))
-        return _conclude(record)
+        _grade_again(record)
+        return _conclude(record, record.read_results().get("skipped", []))
 
 
-def _conclude(record: RunRecord) -> dict[str, Any]:
-    results = summarize(record.read())
+def _usable_problems(
+    reasoner: LatentReasoner | TextReasoner, run: MathRun, bad_rows: BadRows
+) -> tuple[list[Problem], list[list[int]]]:
+    reasoner.prompt_ids("?")  # options that leave room for no prompt are not the rows' fault
+    problems, prompts = [], []
+    rows = read_problems(run.data, run.split, run.columns, run.single_answer, bad_rows)
+    for place, problem in itertools.islice(rows, run.limit):
+        with bad_rows.watching(run.data, place):
+            prompts.append(reasoner.prompt_ids(problem.prompt))
+            problems.append(problem)
+    if not problems:
+        raise ValueError(f"{run.data} has no problems that can be used.")
+    return problems, prompts
+
+
+def _grade_again(record: RunRecord) -> None:
+    samples = itertools.chain.from_iterable(record.problems())
+    record.replace(map(_graded, iter(lambda: list(itertools.islice(samples, GRADED_AT_ONCE)), [])))
+
+
+def _conclude(record: RunRecord, skipped: list[str]) -> dict[str, Any]:
+    results = summarize(record.problems()) | ({"skipped": skipped} if skipped else {})
     record.write_results(results)
     return results
 
@@ -103,13 +133,6 @@ def _graded(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:
         {**sample, "answer": extract_answer(sample["text"]), "correct": verdict}
         for sample, verdict in zip(samples, verdicts, strict=True)
     ]
-
-
-def _prompt_ids(reasoner: LatentReasoner | TextReasoner, problem: Problem, place: str) -> list[int]:
-    try:
-        return reasoner.prompt_ids(problem.prompt)
-    except ValueError as error:
-        raise ValueError(f"{place}: {error}") from None
 
 
 def _settings(reasoner: LatentReasoner | TextReasoner, run: MathRun, problems: list[Problem]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from matplotlib.figure import Figure
 
 from latent_reasoning.evaluation.math_run import MathRun, evaluate_math
+from latent_reasoning.processes import is_main_process
 
 
 def sweep_math(
@@ -19,7 +20,8 @@ def sweep_math(
         value: evaluate_math(model, tokenizer, run, folder / quote(f"{name}={value}", safe="="))
         for value, run in runs.items()
     }
-    write_sweep(name, results, folder)
+    if is_main_process():
+        write_sweep(name, results, folder)
     return results
 
 

@@ -13,7 +13,7 @@ from latent_reasoning.evaluation.math_metrics import trajectory_diversity
 from latent_reasoning.modeling.answering import AnswerWriter, default_max_new_tokens
 from latent_reasoning.modeling.configuration_atf import THINKING_OPTIONS
 from latent_reasoning.modeling.options import require_choice, require_int
-from latent_reasoning.modeling.prompts import THINK_TAGS, fix_prompt_format, tokenize_prompts
+from latent_reasoning.modeling.prompts import THINK_TAGS, fix_prompt_format, require_prompt_text, tokenize_prompts
 from latent_reasoning.modeling.row_noise import RowNoise
 from latent_reasoning.modeling.thinking import Context
 
@@ -82,6 +82,7 @@ class TextReasoner:
             raise ValueError(f"`{min(latent_only)}` applies to ATF models, and this model thinks in text.")
 
     def prompt_ids(self, question: str) -> list[int]:
+        require_prompt_text(question)
         [ids] = tokenize_prompts([question], self.tokenizer)
         context = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
         if context is not None and len(ids) + self.options["max_new_tokens"] > context:
@@ -99,7 +100,9 @@ class TextReasoner:
         ids, mask = (inputs[name].repeat_interleave(num_samples, 0) for name in ("input_ids", "attention_mask"))
         began = time.perf_counter()
         context = Context(self.model.get_input_embeddings()(ids), mask, torch.empty(0), torch.empty(0))
-        rows = writer.write(self.model, **inputs, context=context, seed=seed)[:, width:].tolist()
+        rows = writer.write(self.model, inputs["input_ids"], inputs["attention_mask"], context, seed)[
+            :, width:
+        ].tolist()
         seconds = (time.perf_counter() - began) / len(rows)
         ends = torch.tensor(writer.options.get("eos_token_id", self.tokenizer.eos_token_id)).flatten().tolist()
         opened = [self.opening in tail and self.closing not in tail for tail in ids[:, -3:].tolist()]  # by a template

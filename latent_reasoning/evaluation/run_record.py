@@ -1,7 +1,8 @@
 """An evaluation's folder: its settings, and its samples as they are produced, so that a killed run can continue."""
 
+import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 RECORD_VERSION = 1
-SETTINGS, SAMPLES, RESULTS = "settings.json", "samples.jsonl", "results.json"
+SETTINGS, SAMPLES, RESULTS, LOCK = "settings.json", "samples.jsonl", "results.json", ".lock"
 
 
 class RunRecord:
@@ -33,30 +34,40 @@ class RunRecord:
         if changed := sorted(n for n in {*settings, *record.settings} if settings.get(n) != record.settings.get(n)):
             raise ValueError(f"{folder} holds a run with other settings ({', '.join(changed)}). Choose another folder.")
         with samples.open("r+b") as file:
-            file.truncate(sum(map(len, record._whole_lines())))
+            file.truncate(sum(len(line) for lines in record._whole_problems() for line in lines))
         return record
 
-    def read(self) -> list[list[dict[str, Any]]]:
+    def problems(self) -> Iterator[list[dict[str, Any]]]:
         """The samples of each problem that is whole."""
-        samples, size = list(map(json.loads, self._whole_lines())), self.settings["num_samples"]
-        return [samples[start : start + size] for start in range(0, len(samples), size)]
+        return (list(map(json.loads, lines)) for lines in self._whole_problems())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self._whole_problems())
 
     def append(self, samples: list[dict[str, Any]]) -> None:
         with (self.folder / SAMPLES).open("ab") as file:
             file.write(_as_lines(samples))
 
-    def replace(self, samples: list[dict[str, Any]]) -> None:
+    def replace(self, batches: Iterable[list[dict[str, Any]]]) -> None:
         partial = self.folder / f"{SAMPLES}.partial"
-        partial.write_bytes(_as_lines(samples))
+        with partial.open("wb") as file:
+            file.writelines(map(_as_lines, batches))
         partial.replace(self.folder / SAMPLES)
 
-    def write_results(self, results: dict[str, Any]) -> None:
-        (self.folder / RESULTS).write_text(json.dumps(results, indent=2), encoding="utf-8")
+    def read_results(self) -> dict[str, Any]:
+        file = self.folder / RESULTS
+        return json.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
 
-    def _whole_lines(self) -> list[bytes]:
+    def write_results(self, results: dict[str, Any]) -> None:
+        partial = self.folder / f"{RESULTS}.partial"
+        partial.write_text(json.dumps(results, indent=2), encoding="utf-8")
+        partial.replace(self.folder / RESULTS)
+
+    def _whole_problems(self) -> Iterator[list[bytes]]:
+        size = self.settings["num_samples"]
         with (self.folder / SAMPLES).open("rb") as file:
-            lines = [line for line in file if line.endswith(b"\n")]
-        return lines[: len(lines) - len(lines) % self.settings["num_samples"]]
+            while len(lines := list(itertools.islice(file, size))) == size and lines[-1].endswith(b"\n"):
+                yield lines
 
 
 @contextmanager
@@ -64,7 +75,7 @@ def locked(folder: Path) -> Iterator[None]:
     """Keeps a second live run out of the folder. The lock ends with its process, however that ends."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(folder / ".lock").acquire(timeout=0)
+        lock = FileLock(folder / LOCK).acquire(timeout=0)
     except Timeout:
         raise ValueError(f"Another evaluation is running in {folder}.") from None
     with lock:

@@ -15,6 +15,7 @@ from accelerate import PartialState
 from latent_reasoning.evaluation.solver_report import write_report
 from latent_reasoning.evaluation.solver_sweep import Score, Sweep, evaluate_solver
 from latent_reasoning.modeling.options import require_choice
+from latent_reasoning.processes import gathered, is_main_process
 from latent_reasoning.tasks.solver_data import load_examples
 from latent_reasoning.trainers.recipe_files import read_recipe
 from latent_reasoning.trainers.recipes import claim_output_dir
@@ -33,9 +34,9 @@ def run_comparison(options: dict[str, Any], recipe_folder: Path) -> list[Score]:
         claim_output_dir(run_options)
     for run_options, _ in runs.values():
         run_solver_recipe(run_options)
-    if not PartialState().is_main_process:
-        return []
     scores = [score for name, (run_options, sweep) in runs.items() for score in _score_run(name, run_options, sweep)]
+    if not is_main_process():
+        return []
     write_report(scores, Path(options["output_dir"]), options)
     return scores
 
@@ -93,11 +94,13 @@ def _score_run(name: str, run: dict[str, Any], sweep: Sweep) -> list[Score]:
         **dataclasses.asdict(sweep),
         "edited": [path.stat().st_mtime for path in map(Path, map(str, sweep.data)) if path.exists()],
     }
-    if record.exists() and (saved := json.loads(record.read_text()))["key"] == key:
+    saved = gathered(json.loads(record.read_text()) if is_main_process() and record.exists() else {})[0]
+    if saved.get("key") == key:
         return [Score(**score) for score in saved["scores"]]
     model = METHODS[run["method"]].from_pretrained(run["output_dir"]).to(PartialState().device)
     scores = evaluate_solver(model, sweep, name)
-    draft = record.with_suffix(".tmp")
-    draft.write_text(json.dumps({"key": key, "scores": [dataclasses.asdict(score) for score in scores]}))
-    draft.replace(record)
+    if is_main_process():
+        draft = record.with_suffix(".tmp")
+        draft.write_text(json.dumps({"key": key, "scores": [dataclasses.asdict(score) for score in scores]}))
+        draft.replace(record)
     return scores

@@ -3,19 +3,28 @@
 import dataclasses
 import itertools
 import time
+from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
 from statistics import fmean
 from typing import Any, Self
 
 from tqdm.auto import tqdm
 
 from latent_reasoning.evaluation.intervals import wilson_interval
+from latent_reasoning.evaluation.journal import Journal
 from latent_reasoning.modeling.options import require_choice, require_int, require_known
+from latent_reasoning.modeling.portable import weights_digest
 from latent_reasoning.modeling.solver import MAX_STEPS, SequenceSolver, pad_prompts
-from latent_reasoning.tasks.solver_data import load_examples
+from latent_reasoning.processes import gathered, is_main_process, shared_out
+from latent_reasoning.tasks.bad_rows import BadRows, place_of
+from latent_reasoning.tasks.solver_data import read_examples
+from latent_reasoning.tasks.table_rows import PLACE
 
 DECODINGS = ("greedy", "sampled")
 WARM_UP_CALLS = 2
+
+Example = tuple[list[int], str]  # a prompt and its reference
 
 
 @dataclass
@@ -83,59 +92,93 @@ class Score:
     latency_seconds: float | None
 
 
-def evaluate_solver(model: SequenceSolver, sweep: Sweep, name: str | None = None) -> list[Score]:
-    """A score for each source and setting. All sources are read and checked before anything runs."""
+def evaluate_solver(
+    model: SequenceSolver,
+    sweep: Sweep,
+    name: str | None = None,
+    journal_file: Path | None = None,
+    bad_rows: BadRows | None = None,
+) -> list[Score]:
+    """A score for each source and setting. All sources are read and checked before anything runs.
+
+    Processes share the batches. The main one notes each in `journal_file`, and those found there do not run again.
+    """
     for sampler in sweep.samplers or []:
         require_choice("samplers", sampler, model.samplers)
-    problems = {str(source): _load_problems(model, source, sweep) for source in sweep.data}
+    problems = {str(source): _load_problems(model, str(source), sweep, bad_rows or BadRows()) for source in sweep.data}
     samplers = sweep.samplers or model.samplers
     steps: list[Any] = [None] if model.samplers == ("autoregressive",) else sorted(set(sweep.num_steps))
     settings = list(itertools.product(problems, samplers, sweep.decodings, steps))
-    name = name or model.method
+    name, journal = name or model.method, Journal(journal_file if is_main_process() else None)
+    identity = weights_digest(model), {**model.config.to_dict(), "_name_or_path": None}, sweep.batch_size
     scores = []
-    for source, sampler, decoding, num_steps in tqdm(settings, desc=f"Evaluating {name}", disable=None):
-        prompts, references = problems[source]
+    for source, sampler, decoding, num_steps in tqdm(
+        settings, f"Evaluating {name}", disable=not is_main_process() or None
+    ):
+        examples = problems[source]
         options = {"sampler": sampler, "do_sample": decoding == "sampled", "num_steps": num_steps, "seed": sweep.seed}
         if sweep.compile and num_steps is not None:  # the autoregressive model has no compiled path
             options["compile"] = sweep.compile
-        results = [
-            result
-            for start in range(0, len(prompts), sweep.batch_size)
-            for result in model.answer_prompts(
-                prompts[start : start + sweep.batch_size], model.saved_tokenizer, 1, **options
-            )
-        ]
-        setting = {"data": source, "sampler": sampler, "decoding": decoding, "num_steps": num_steps}
-        latency = _latency(model, prompts[: sweep.num_timed], options) if sweep.num_timed else None
-        scores.append(
-            Score(name, model.num_parameters(), **setting, **_grade(results, references), latency_seconds=latency)
+        batches = [examples[start : start + sweep.batch_size] for start in range(0, len(examples), sweep.batch_size)]
+        counts = _count_all(
+            model, {Journal.key(identity, options, i, b): b for i, b in enumerate(batches)}, options, journal
         )
+        timed = [prompt for prompt, _ in examples[: sweep.num_timed]]
+        latency = gathered(_latency(model, timed, options) if timed and is_main_process() else None)[0]
+        setting = {"data": source, "sampler": sampler, "decoding": decoding, "num_steps": num_steps}
+        figures = _figures(counts, has_rules=model.config.task is not None)
+        scores.append(Score(name, model.num_parameters(), **setting, **figures, latency_seconds=latency))
     return scores
 
 
-def _load_problems(model: SequenceSolver, source: str, sweep: Sweep) -> tuple[list[list[int]], list[str]]:
-    paper_split = sweep.uses_paper_split(source)
-    examples = load_examples(str(source), model.config.task, sweep.split, sweep.limit, paper_split)[:]
-    prompts = []
-    for number, text in enumerate(examples["input"], start=1):
-        try:
-            prompts.append(model.encode_prompt(text, model.saved_tokenizer))
-        except ValueError as error:
-            raise ValueError(f"{source}, row {number}: {error}") from None
-    return prompts, examples["output"]
+def _load_problems(model: SequenceSolver, source: str, sweep: Sweep, bad_rows: BadRows) -> list[Example]:
+    rows = read_examples(source, model.config.task, sweep.split, sweep.limit, sweep.uses_paper_split(source), bad_rows)
+    examples: list[Example] = []
+    for number, row in enumerate(rows, start=1):
+        # Generated puzzles are all alike, so one that the model refuses is an error.
+        with (bad_rows if PLACE in row else BadRows()).watching(source, place_of(row, number)):
+            examples.append((model.encode_prompt(row["input"], model.saved_tokenizer), row["output"]))
+    if not examples:
+        raise ValueError(f"{source} has no example that this model can take.")
+    return examples
 
 
-def _grade(results: list[dict[str, Any]], references: list[str]) -> dict[str, Any]:
-    pairs = [(result["answer"], reference) for result, reference in zip(results, references, strict=True)]
-    correct = sum(answer == reference for answer, reference in pairs)
+def _count_all(
+    model: SequenceSolver, batches: dict[str, list[Example]], options: dict[str, Any], journal: Journal
+) -> Counter:
+    known = gathered({key: journal.known[key] for key in batches if key in journal.known})[0]
+    total: Counter = sum(map(Counter, known.values()), Counter())
+    for key, counts in shared_out(
+        lambda key: _count(model, batches[key], options), [k for k in batches if k not in known]
+    ):
+        journal.write(key, counts)
+        total.update(counts)
+    return total
+
+
+def _count(model: SequenceSolver, batch: list[Example], options: dict[str, Any]) -> dict[str, int]:
+    results = model.answer_prompts([prompt for prompt, _ in batch], model.saved_tokenizer, 1, **options)
+    pairs = [(result["answer"], reference) for result, (_, reference) in zip(results, batch, strict=True)]
     cells = [a == b for pair in pairs for a, b in itertools.zip_longest(*pair)]
     return {
-        "num_examples": len(pairs),
-        "num_evaluations": fmean(result["num_evaluations"] for result in results),
-        "sequence_accuracy": correct / len(pairs),
-        "interval": wilson_interval(correct, len(pairs)),
-        "cell_accuracy": fmean(cells) if cells else 1.0,
-        "validity": None if results[0]["valid"] is None else fmean(result["valid"] for result in results),
+        "examples": len(pairs),
+        "evaluations": sum(result["num_evaluations"] for result in results),
+        "correct": sum(answer == reference for answer, reference in pairs),
+        "valid": sum(bool(result["valid"]) for result in results),
+        "cells": len(cells),
+        "correct_cells": sum(cells),
+    }
+
+
+def _figures(counts: Counter, has_rules: bool) -> dict[str, Any]:
+    examples = counts["examples"]
+    return {
+        "num_examples": examples,
+        "num_evaluations": counts["evaluations"] / examples,
+        "sequence_accuracy": counts["correct"] / examples,
+        "interval": wilson_interval(counts["correct"], examples),
+        "cell_accuracy": counts["correct_cells"] / counts["cells"] if counts["cells"] else 1.0,
+        "validity": counts["valid"] / examples if has_rules else None,
     }
 
 

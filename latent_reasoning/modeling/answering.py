@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import torch
 from torch import Tensor
 from transformers import GenerationConfig
 
@@ -116,6 +117,11 @@ class AnswerWriter:
             cache=None if steps else context.cache,
             **options,
         )
+
+
+def answer_lengths(answers: Tensor, end_ids: int | list[int]) -> list[int]:
+    """How many tokens each row has before the one that ends it."""
+    return (torch.isin(answers, answers.new_tensor(end_ids)).cumsum(1) == 0).sum(1).tolist()
 
 
 def default_max_new_tokens(defaults: GenerationConfig) -> int:

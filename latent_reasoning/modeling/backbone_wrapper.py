@@ -29,6 +29,13 @@ PLAIN_LOGITS = ("gpt2", "gpt_neox", "llama", "mistral", "olmo2", "phi3", "qwen2"
 LOGITS_AT_ONCE = 2**24
 
 
+class InputLinear(nn.Linear):
+    """Takes float32 inputs even once its weights are cast to half precision, as DeepSpeed and `model.half()` do."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input.to(self.weight.dtype))
+
+
 class WrapperConfig(PortableConfig):
     sub_configs_defaults = {"text_config": SubConfigSpec(config_class=AutoConfig, model_type="llama")}
 

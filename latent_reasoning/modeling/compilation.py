@@ -16,7 +16,7 @@ MAX_GRAPHS = 64  # for one function, over all the models and dtypes of a process
 def compiled(function: Callable[..., Any], device_type: str) -> Callable[..., Any]:
     """`function`, which returns a tensor or a tuple of them, compiled. Weights are inputs, so training may go on."""
     mode = "reduce-overhead" if device_type == "cuda" else None
-    graph = torch.compile(function, fullgraph=True, mode=mode, recompile_limit=MAX_GRAPHS)
+    graph = torch.compile(function, fullgraph=True, mode=mode, recompile_limit=MAX_GRAPHS)  # type: ignore[call-overload]
     if mode is None:
         return graph
 
@@ -49,11 +49,11 @@ class ThinProducts(TorchFunctionMode):
     def __torch_function__(self, function: Any, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
         if function is not F.linear or kwargs or not args[0].is_cpu:
             return function(*args, **(kwargs or {}))
-        x, weight, bias = (*args, None)[:3]
+        x, weight, *bias = args
         rows = x.flatten(0, -2)
         if self.as_loops:
             y = torch.stack([(row.float() * weight).sum(-1) for row in rows]).to(x.dtype)
         else:
             y = (weight @ rows.T).T.contiguous()
         y = y.view(*x.shape[:-1], -1)
-        return y if bias is None else y + bias
+        return y + bias[0] if bias and bias[0] is not None else y

@@ -6,7 +6,7 @@ import textwrap
 
 OPEN, WALL, START, GOAL, PATH = "01234"
 MAX_SIZE = 100  # cells along a side
-DRAWN = {"#": WALL, " ": OPEN, ".": OPEN, "S": START, "G": GOAL, "E": GOAL}
+DRAWN = {"#": WALL, " ": OPEN, "\u00a0": OPEN, ".": OPEN, "S": START, "G": GOAL, "E": GOAL}
 SYMBOLS = {**DRAWN, OPEN: OPEN, WALL: WALL, START: START, GOAL: GOAL, PATH: OPEN}
 
 
@@ -56,7 +56,7 @@ def adjacent(pixel: int, side: int, distance: int = 1) -> list[int]:
 
 def _square_rows(text: str) -> list[str]:
     if re.fullmatch(r"[\d\s,;\[\]]*", text):  # between digits a space is a separator; in a drawing it is a cell
-        text = re.sub(r"[ \t,;\[\]]", "", text)
+        text = re.sub(r"[ \t\u00a0,;\[\]]", "", re.sub(r"\]\s*,?\s*\[", "\n", text))
     rows = [row for row in textwrap.dedent("\n".join(text.splitlines())).split("\n") if row.strip()]
     if len(rows) == 1:
         flat = rows[0].strip()

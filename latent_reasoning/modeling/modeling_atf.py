@@ -22,14 +22,15 @@ from transformers import initialization as init
 from transformers.utils import ModelOutput
 
 from .answer_text import extract_answer
-from .answering import AnswerWriter, default_max_new_tokens
-from .backbone_wrapper import IGNORE, BackboneWrapper
+from .answering import AnswerWriter, answer_lengths, default_max_new_tokens
+from .backbone_wrapper import IGNORE, BackboneWrapper, InputLinear
 from .configuration_atf import THINKING_OPTIONS, ATFConfig
 from .crvae_link import CRVAELink
 from .markers import add_markers
 from .modeling_crvae import CRVAEModel
+from .options import require_rows
 from .portable import evaluating
-from .prompts import MAX_PROMPT_CHARACTERS, tokenize_prompts
+from .prompts import require_prompt_text, tokenize_prompts
 from .thinking import given_thoughts, think
 from .thought_heads import HEADS, ZeroLinear
 
@@ -67,7 +68,7 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
 
     def __init__(self, config: ATFConfig, backbone: PreTrainedModel | None = None) -> None:
         super().__init__(config, backbone)
-        self.thought_in = nn.Linear(config.latent_dim, self.embedding_size)
+        self.thought_in = InputLinear(config.latent_dim, self.embedding_size)
         self.thought_head: Any = HEADS[config.head_type](config, self.embedding_size)
         self.generation_config = GenerationConfig.from_dict(self.backbone.generation_config.to_diff_dict())
         self.generation_config._from_model_config = False  # or a reload would rebuild it, losing the extra EOS ids
@@ -170,6 +171,7 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
         thinking = self.config.thinking_options(**{name: options.pop(name, None) for name in THINKING_OPTIONS})
         writer = AnswerWriter(self.generation_config, input_ids.shape[1], options)
         samples = writer.num_samples
+        require_rows(len(input_ids), samples)
         given = None if thoughts is None else self._pad_thoughts(thoughts, num_thoughts, len(input_ids), samples)
         most_thoughts = thinking.max_thoughts if given is None else given[0].shape[1]
         self._require_room(int(mask.sum(1).max()), most_thoughts, writer.options["max_new_tokens"])
@@ -191,8 +193,7 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
         """For the pipeline: the prompt's ids, if there is room for the thoughts and answer that `options` allow."""
         if not text.strip():
             raise ValueError("The prompt is empty.")
-        if len(text) > MAX_PROMPT_CHARACTERS:
-            raise ValueError(f"The prompt has {len(text)} characters, past the limit of {MAX_PROMPT_CHARACTERS}.")
+        require_prompt_text(text)
         [ids] = tokenize_prompts([text], tokenizer)
         budgets = options.get("max_thoughts", self.config.max_thoughts), options.get("max_new_tokens")
         if budgets[1] is None and not options.keys() & {"max_length", "generation_config"}:
@@ -230,8 +231,7 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
     ) -> list[dict[str, Any]]:
         """Each row of what `generate` returned for `options`: its text, its lengths, and whether it was cut off."""
         answers = output.sequences[:, prompt_width:].cpu()
-        is_end = torch.isin(answers, torch.tensor(options.get("eos_token_id") or self.generation_config.eos_token_id))
-        lengths = (is_end.cumsum(1) == 0).sum(1).tolist()
+        lengths = answer_lengths(answers, options.get("eos_token_id") or self.generation_config.eos_token_id)
         return [
             {
                 "text": tokenizer.decode(ids[:length], skip_special_tokens=True).strip(),

@@ -18,13 +18,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 from transformers import DynamicCache, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import ModelOutput
 
-from .backbone_wrapper import IGNORE, BackboneWrapper, sinusoids
+from .backbone_wrapper import IGNORE, BackboneWrapper, InputLinear, sinusoids
 from .configuration_crvae import CRVAEConfig
 from .portable import evaluating
 from .prompts import clean_text, tokenize_prompts, tokenize_texts
@@ -46,9 +46,9 @@ class CRVAEModel(BackboneWrapper):
 
     def __init__(self, config: CRVAEConfig, backbone: PreTrainedModel | None = None) -> None:
         super().__init__(config, backbone)
-        self.slot_in = nn.Linear(SLOT_FEATURES, self.embedding_size)
-        self.posterior = nn.Linear(self.embedding_size, 2 * config.latent_dim)
-        self.register_in = nn.Linear(config.latent_dim, self.embedding_size)
+        self.slot_in = InputLinear(SLOT_FEATURES, self.embedding_size)
+        self.posterior = InputLinear(self.embedding_size, 2 * config.latent_dim)
+        self.register_in = InputLinear(config.latent_dim, self.embedding_size)
         self.post_init()
 
     def tokenize(

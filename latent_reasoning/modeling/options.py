@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
 
+MAX_ROWS = 2**17
+
 
 def require_int(name: str, value: Any, low: int, high: float = math.inf) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
@@ -28,6 +30,14 @@ def require_known(names: Iterable[str], known: Collection[str]) -> None:
         if name not in known:
             nearest = difflib.get_close_matches(str(name), known, n=1)
             raise ValueError(f"Unknown option `{name}`." + (f" Did you mean `{nearest[0]}`?" if nearest else ""))
+
+
+def require_rows(num_prompts: int, num_samples: int, limit: int = MAX_ROWS) -> None:
+    if num_prompts * num_samples > limit:
+        raise ValueError(
+            f"A batch of {num_prompts} with {num_samples} samples each is past the limit of {limit} rows at once. "
+            "Lower `batch_size` or the number of samples."
+        )
 
 
 def _span(low: float, high: float) -> str:

@@ -14,6 +14,7 @@ from typing import Any, Self
 
 import torch
 from huggingface_hub import HfApi
+from safetensors import SafetensorError
 from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.dynamic_module_utils import get_relative_import_files
 from transformers.utils import cached_file, is_flash_attn_2_available
@@ -34,6 +35,13 @@ class PortableConfig(PreTrainedConfig):
                 f"{FORMAT_VERSION}. Upgrade latent-reasoning."
             )
         super().__post_init__(**kwargs)
+
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        """The solvers name their weights alike, so one would load another's without a word."""
+        if (saved := config_dict.get("model_type", cls.model_type)) != cls.model_type:
+            raise ValueError(f"This checkpoint is of the type `{saved}`, not `{cls.model_type}`: use `AutoModel`.")
+        return super().from_dict(config_dict, **kwargs)
 
     @classmethod
     def register_for_auto_class(cls, auto_class: Any = None) -> None:
@@ -58,9 +66,18 @@ class PortableModel(PreTrainedModel):
         hub_options = {name: kwargs[name] for name in HUB_OPTIONS if kwargs.get(name) is not None}
         # The Auto classes move `attn_implementation` into the config before they call this.
         attention = kwargs.get("attn_implementation") or getattr(kwargs.get("config"), "_attn_implementation", None)
-        model, info = super().from_pretrained(source, *args, output_loading_info=True, **kwargs)
+        allows_mismatch = kwargs.pop("ignore_mismatched_sizes", False)
+        try:
+            model, info = super().from_pretrained(
+                source, *args, output_loading_info=True, ignore_mismatched_sizes=True, **kwargs
+            )
+        except SafetensorError as error:
+            raise ValueError(f"The weights in {source} are cut off or damaged: {error}") from None
         if missing := sorted(info["missing_keys"]):
             raise ValueError(f"{source} lacks {len(missing)} of {cls.__name__}'s weights, such as {missing[0]}.")
+        odd = sorted([*info["unexpected_keys"], *(name for name, *_ in info["mismatched_keys"])])
+        if odd and not allows_mismatch:
+            raise ValueError(f"{len(odd)} of the weights in {source} do not fit its config, such as {odd[0]}.")
         model._load_companions(source, hub_options)
         if attention is None and kwargs.get("device_map") != "cpu":
             model.prefer_flash_attention(model.dtype)
@@ -85,6 +102,8 @@ class PortableModel(PreTrainedModel):
         self.config.custom_pipelines = {
             PIPELINE_TASK: {"impl": f"{PIPELINE_MODULE}.LatentReasoningPipeline", "pt": ["AutoModel"]}
         }
+        if kwargs.get("state_dict") is None and any(type(weight).__name__ == "DTensor" for weight in self.parameters()):
+            kwargs["state_dict"] = _gather_weights(self, keep=self.should_save_on_this_rank(is_main_process))
         super().save_pretrained(save_directory, is_main_process=is_main_process, **kwargs)
         if self.should_save_on_this_rank(is_main_process):
             _copy_code(model_class, Path(save_directory))
@@ -128,7 +147,10 @@ class PortableModel(PreTrainedModel):
             )
 
         if find("tokenizer_config.json"):
-            self.saved_tokenizer = AutoTokenizer.from_pretrained(source, config=self.config, **hub_options)
+            try:
+                self.saved_tokenizer = AutoTokenizer.from_pretrained(source, config=self.config, **hub_options)
+            except json.JSONDecodeError as error:
+                raise ValueError(f"The tokenizer in {source} is cut off or damaged: {error}") from None
         if card := find("README.md"):
             self.saved_card = Path(card).read_text(encoding="utf-8")
         if not _pipeline_file().exists():
@@ -160,6 +182,17 @@ def weights_digest(model: torch.nn.Module) -> str:
     for weight in model.state_dict().values():
         digest.update(weight.cpu().contiguous().flatten().view(torch.uint8).numpy().data)
     return digest.hexdigest()
+
+
+def _gather_weights(model: torch.nn.Module, keep: bool) -> dict[str, torch.Tensor]:
+    """Joins the shards of `fully_shard`, one weight at a time and a tied one once. Every process must call this."""
+    whole: dict[int, torch.Tensor] = {}
+    weights: dict[str, Any] = model.state_dict(keep_vars=True)
+    for weight in weights.values():
+        if id(weight) not in whole:
+            joined = weight.detach().full_tensor() if hasattr(weight, "full_tensor") else weight.detach()
+            whole[id(weight)] = joined.cpu() if keep else joined.new_empty(0)
+    return {name: whole[id(weight)] for name, weight in weights.items()} if keep else {}
 
 
 def _class_reference(cls: type) -> str:

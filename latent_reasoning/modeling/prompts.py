@@ -30,6 +30,14 @@ def fix_prompt_format(tokenizer: PreTrainedTokenizerBase) -> None:
     )
 
 
+def require_prompt_text(text: str) -> None:
+    """Refuses, before it is parsed or tokenized, text that is too long or that no tokenizer can take."""
+    if len(text) > MAX_PROMPT_CHARACTERS:
+        raise ValueError(f"The prompt has {len(text)} characters, past the limit of {MAX_PROMPT_CHARACTERS}.")
+    if broken := re.search("[\ud800-\udfff]", text):
+        raise ValueError(f"The prompt is not valid Unicode at position {broken.start() + 1}: use UTF-8.")
+
+
 def tokenize_prompts(questions: Sequence[str | list[dict]], tokenizer: PreTrainedTokenizerBase) -> list[list[int]]:
     """The one way from questions, or whole chats, to prompt ids, in training and at inference."""
     chats = [[{"role": "user", "content": clean_text(q)}] if isinstance(q, str) else q for q in questions]

@@ -9,8 +9,9 @@ from torch import Tensor, nn
 from transformers import PreTrainedTokenizerBase, initialization
 from transformers.utils import ModelOutput
 
-from .options import require_choice, require_int
+from .options import require_choice, require_int, require_rows
 from .portable import PortableModel, evaluating
+from .prompts import require_prompt_text
 from .puzzle_rules import RULES
 from .row_noise import RowNoise
 from .solver_config import SolverConfig
@@ -18,6 +19,7 @@ from .solver_tokenizer import EOS_ID, PAD_ID, SPECIAL_TOKENS, build_tokenizer
 
 MAX_STEPS = 65_536
 MAX_SEQUENCES = 4096
+MAX_POSITIONS = 2**24  # of all the answers in one call
 NO_CHARACTER = "\ufffd"  # stands in an answer where the model put a special token
 
 
@@ -123,6 +125,7 @@ class SequenceSolver(PortableModel):
         answer_lengths = {self.answer_length_for(length) for length in attention_mask.sum(dim=1).tolist()}
         if len(answer_lengths) > 1:
             raise ValueError("Prompts of different lengths can share a batch only if `config.answer_length` is set.")
+        require_rows(len(input_ids), num_return_sequences, MAX_POSITIONS // max(answer_lengths))
         noise = RowNoise(input_ids, attention_mask, num_return_sequences, seed)
         sampling = Sampling(num_steps, sampler, do_sample, noise, *answer_lengths)
         used = attention_mask.bool().any(dim=0)
@@ -163,6 +166,7 @@ class SequenceSolver(PortableModel):
         return answer_length
 
     def encode_prompt(self, text: str, tokenizer: PreTrainedTokenizerBase, **options: Any) -> list[int]:
+        require_prompt_text(text)
         if self.config.task is not None:
             text = RULES[self.config.task].parse(text)
         text = text.strip("".join(set(" \t\r\n") - set(self.config.characters)))

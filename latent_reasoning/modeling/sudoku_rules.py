@@ -18,6 +18,10 @@ def parse_sudoku(text: str) -> str:
     """The flat board of a Sudoku written on one line, in rows, as a ruled grid or as a nested list."""
     if line := BANK_LINE.fullmatch(text.strip()):
         text = line[1] or line[2]
+    if re.fullmatch(r"\d[.,]?\d*[eE]\+?\d\d", text.strip()):
+        raise ValueError(
+            f"The Sudoku was saved as the number {text.strip()}, and has lost its digits. Store it as text."
+        )
     rows = [SEPARATORS.sub("", row) for row in text.splitlines() if not _is_ruling(row)]
     board = re.sub(r"[._xX*]", BLANK, "".join(rows))
     if unknown := re.search(r"[^0-9]", board):

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .backbone_wrapper import sinusoids
+from .backbone_wrapper import InputLinear, sinusoids
 from .compilation import ThinProducts, compiled, let_vary
 
 TIME_FEATURES = 64
@@ -54,10 +54,10 @@ class FlowHead(nn.Module):
         self.num_flow_times = config.num_flow_times
         self.flow_time_exponent = config.flow_time_exponent
         self.condition_dropout = config.condition_dropout
-        self.state_in = nn.Linear(state_size, width)
+        self.state_in = InputLinear(state_size, width)
         self.no_condition = nn.Embedding(1, width)
-        self.time_in = nn.Sequential(nn.Linear(TIME_FEATURES, width), nn.SiLU(), nn.Linear(width, width))
-        self.point_in = nn.Linear(config.latent_dim, width)
+        self.time_in = nn.Sequential(InputLinear(TIME_FEATURES, width), nn.SiLU(), nn.Linear(width, width))
+        self.point_in = InputLinear(config.latent_dim, width)
         self.mlp = ModulatedMLP(width, config.head_num_layers, config.latent_dim)
 
     def forward(self, state: Tensor, target: Tensor) -> Tensor:
@@ -123,7 +123,7 @@ class MSEHead(nn.Module):
     def __init__(self, config: Any, state_size: int) -> None:
         super().__init__()
         width = config.head_hidden_size or state_size
-        self.state_in = nn.Linear(state_size, width)
+        self.state_in = InputLinear(state_size, width)
         self.mlp = ModulatedMLP(width, config.head_num_layers, self.outputs_per_dimension * config.latent_dim)
 
     def forward(self, state: Tensor, target: Tensor) -> Tensor:

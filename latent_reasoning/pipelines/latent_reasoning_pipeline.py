@@ -57,10 +57,11 @@ class LatentReasoningPipeline(Pipeline):
 
     def preprocess(self, item: Any, **options: Any) -> list[int]:
         if isinstance(item, Mapping):
-            column = next((name for name in INPUT_COLUMNS if name in item), None)
+            cells = {str(name).strip().lower(): cell for name, cell in item.items()}
+            column = next((name for name in INPUT_COLUMNS if name in cells), None)
             if column is None:
                 raise ValueError(f"A row needs one of the columns {', '.join(INPUT_COLUMNS)}; it has {list(item)}.")
-            item = item[column]
+            item = cells[column]
         if not isinstance(item, str):
             raise ValueError(f"An input must be text, got {type(item).__name__}.")
         return self.model.encode_prompt(item, self.tokenizer, **options)

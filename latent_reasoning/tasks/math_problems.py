@@ -1,10 +1,16 @@
 """Math benchmarks: questions with gold answers, by name or from a file."""
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
+from datasets import Dataset
+
 from latent_reasoning.tasks.arithmetic import generate_arithmetic
-from latent_reasoning.tasks.tables import load_table
-from latent_reasoning.tasks.trace_layouts import UnusableRow
+from latent_reasoning.tasks.bad_rows import BadRows, place_of, require_readable
+from latent_reasoning.tasks.table_rows import is_text_table
+from latent_reasoning.tasks.tables import load_table, load_text_table, own_columns
+from latent_reasoning.tasks.trace_layouts import Trace
 from latent_reasoning.tasks.traces import row_reader
 
 OLYMPIAD_BENCH = [("Hothan/OlympiadBench", "train", "OE_TO_maths_en_COMP")]
@@ -31,25 +37,38 @@ def load_problems(
     """`source` is a benchmark's name, `arithmetic`, a file or a Hub id; `split` applies to the last three.
 
     `single_answer` leaves out the rows that OlympiadBench marks `is_multiple_answer`, as `olympiadbench` does.
-    A row without a question or an answer is an error: leaving it out would change the score unseen.
     """
-    if source in BENCHMARKS and split != "test":
-        raise ValueError(f"The benchmark {source} is a fixed set; for another `split`, give its Hub id.")
-    if source == "arithmetic":
-        tables = [generate_arithmetic(split)]
-    else:
-        tables = [load_table(*part) for part in BENCHMARKS.get(source, [(source, split, None)])]
-    problems = []
-    for table in tables:
-        read = row_reader(table.column_names, columns, source)
+    return [problem for _, problem in read_problems(source, split, columns, single_answer, BadRows())]
+
+
+def read_problems(
+    source: str, split: str, columns: dict[str, str] | None, single_answer: bool, bad_rows: BadRows
+) -> Iterator[tuple[str, Problem]]:
+    """Each problem after its place. A row without a question or an answer is a bad one."""
+    for table in _tables(source, split, bad_rows.keep_going):
+        read = row_reader(own_columns(table), columns, source)
         for number, row in enumerate(table, start=1):
             if (single_answer or source == "olympiadbench") and str(row.get("is_multiple_answer")).lower() == "true":
                 continue
-            try:
-                trace = read(row)
-            except UnusableRow as reason:
-                raise ValueError(f"{source}, row {number}: {reason}.") from None
-            if not trace.prompt or not trace.result:
-                raise ValueError(f"{source}, row {number}: the {'answer' if trace.prompt else 'question'} is empty.")
-            problems.append(Problem(trace.prompt, trace.result))
-    return problems
+            problem, place = None, place_of(row, number)
+            with bad_rows.watching(source, place):
+                require_readable(row)
+                problem = _problem(read(row))
+            if problem is not None:
+                yield place, problem
+
+
+def _tables(source: str, split: str, keep_faults: bool) -> list[Dataset]:
+    if source in BENCHMARKS and split != "test":
+        raise ValueError(f"The benchmark {source} is a fixed set; for another `split`, give its Hub id.")
+    if source == "arithmetic":
+        return [generate_arithmetic(split)]
+    if is_text_table(source):
+        return [load_text_table(Path(source), keep_faults)]
+    return [load_table(*part) for part in BENCHMARKS.get(source, [(source, split, None)])]
+
+
+def _problem(trace: Trace) -> Problem:
+    if not trace.prompt or not trace.result:
+        raise ValueError(f"the {'answer' if trace.prompt else 'question'} is empty.")
+    return Problem(trace.prompt, trace.result)

@@ -6,6 +6,8 @@ from typing import Any
 from datasets import Dataset, concatenate_datasets
 
 from latent_reasoning.tasks.grading import grade_all
+from latent_reasoning.tasks.table_rows import PLACE
+from latent_reasoning.tasks.tables import own_columns
 from latent_reasoning.tasks.trace_layouts import Row, UnusableRow, as_text
 from latent_reasoning.tasks.traces import REASON, batch_rows, drop_rows, map_uncached, read_sources, row_reader
 
@@ -25,7 +27,7 @@ def load_math_prompts(*sources: str | dict[str, Any], **defaults: Any) -> Datase
 
 def to_math_prompts(table: Dataset, columns: dict[str, str] | None = None, name: str = "the data set") -> Dataset:
     """Any known layout, with its question as `prompt` and its bare result as `answer`. Other columns stay."""
-    read = row_reader(table.column_names, columns, name)
+    read = row_reader(own_columns(table), columns, name)
 
     def convert(row: Row) -> dict[str, Any]:
         chat = row["prompt"] if isinstance(row.get("prompt"), list) else None
@@ -41,8 +43,9 @@ def to_math_prompts(table: Dataset, columns: dict[str, str] | None = None, name:
         rows = [convert(row) for row in batch_rows(batch)]
         return {column: [row[column] for row in rows] for column in ("prompt", "answer", REASON)}
 
-    replaced = [column for column in ("prompt", "answer") if column in table.column_names]
-    return drop_rows(map_uncached(table, convert_batch, "Reading problems", remove_columns=replaced), name)
+    replaced = [column for column in ("prompt", "answer", PLACE) if column in table.column_names]
+    converted = map_uncached(table, convert_batch, "Reading problems", remove_columns=replaced)
+    return drop_rows(converted, name, table[PLACE] if PLACE in replaced else None)
 
 
 def _bare_result(solution: str) -> str:

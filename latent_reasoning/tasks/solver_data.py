@@ -12,10 +12,12 @@ from tqdm.auto import tqdm
 
 from latent_reasoning.modeling.options import require_choice, require_int
 from latent_reasoning.modeling.puzzle_rules import RULES
+from latent_reasoning.tasks.bad_rows import BadRows, place_of, require_readable
 from latent_reasoning.tasks.input_files import read_input_file
 from latent_reasoning.tasks.mazes import generate_mazes, maze_trace, solve_maze
 from latent_reasoning.tasks.sudoku import generate_sudokus, solve_sudoku, sudoku_trace
-from latent_reasoning.tasks.tables import READERS, load_table
+from latent_reasoning.tasks.table_rows import PLACE, column_name, is_text_table
+from latent_reasoning.tasks.tables import load_table, load_text_table, own_columns
 
 logger = logging.getLogger(__name__)
 
@@ -51,6 +53,13 @@ def load_examples(
     `maze10` stands for generated mazes of 10×10 cells, and `sudoku30` for generated Sudokus with 30 clues.
     A file is one split, whichever is asked for.
     """
+    return read_examples(source, task, split, limit, paper_split, BadRows()).select_columns(["input", "output"])
+
+
+def read_examples(
+    source: str | Path, task: str | None, split: str, limit: int | None, paper_split: bool, bad_rows: BadRows
+) -> Dataset:
+    """As `load_examples`. Rows that were read, not generated, also have their PLACE."""
     require_choice("task", task, [*RULES, None])
     if limit is not None:
         require_int("limit", limit, 1)
@@ -58,13 +67,13 @@ def load_examples(
         if task not in (None, generator[0]):
             raise ValueError(f"{source} is data for the task `{generator[0]}`, not `{task}`.")
         return _generate(*generator, split, limit)
-    table = _read(source, task, "train" if paper_split else split)
+    table = _read(source, task, "train" if paper_split else split, bad_rows.keep_going)
     if paper_split:
         require_choice("split", split, PAPER_SPLIT)
         if len(table) < PAPER_SPLIT["test"].stop:
             raise ValueError(f"`paper_split` needs {PAPER_SPLIT['test'].stop:,} rows; {source} has {len(table):,}.")
         table = table.select(PAPER_SPLIT[split])
-    return to_examples(table.take(min(limit or len(table), len(table))), task, str(source))
+    return _checked(table.take(min(limit or len(table), len(table))), task, str(source), bad_rows)
 
 
 def parse_generator(source: str | Path) -> tuple[str, int] | None:
@@ -75,25 +84,31 @@ def parse_generator(source: str | Path) -> tuple[str, int] | None:
 
 def to_examples(table: Dataset, task: str | None, origin: str) -> Dataset:
     """Checks a table under any of the known column names. Missing solutions to puzzles are found by search."""
+    return _checked(table, task, origin, BadRows()).remove_columns(PLACE)
+
+
+def _checked(table: Dataset, task: str | None, origin: str, bad_rows: BadRows) -> Dataset:
+    present = {column_name(column): column for column in own_columns(table)}
     input_column, output_column = (
-        next((name for name in names if name in table.column_names), None) for names in (INPUT_COLUMNS, OUTPUT_COLUMNS)
+        next((present[name] for name in names if name in present), None) for names in (INPUT_COLUMNS, OUTPUT_COLUMNS)
     )
     if input_column is None or (output_column is None and task is None):
-        raise ValueError(f"{origin} needs the columns `input` and `output`; it has {table.column_names}.")
-    examples: dict[str, list[str]] = {"input": [], "output": []}
+        raise ValueError(f"{origin} needs the columns `input` and `output`; it has {own_columns(table)}.")
+    examples, unsolved = [], []
     for number, row in enumerate(tqdm(table, desc="Reading examples", delay=3, disable=None), start=1):
-        try:
+        with bad_rows.watching(origin, place := place_of(row, number)):
+            require_readable(row)
             text, answer = _example(row[input_column], row.get(output_column), task)
-        except ValueError as error:
-            raise ValueError(f"{origin}, {row.get('_place', f'row {number}')}: {error}") from None
-        if answer is not None:
-            examples["input"].append(text)
-            examples["output"].append(answer)
-    if not examples["input"]:
+            if answer is None:
+                unsolved.append(place)
+            else:
+                examples.append({"input": text, "output": answer, PLACE: place})
+    if not examples:
         raise ValueError(f"{origin} holds no example with an answer, or with exactly one solution.")
-    if skipped := len(table) - len(examples["input"]):
-        logger.warning("%s: left out %d of %d puzzles, which have no solution or several.", origin, skipped, len(table))
-    return Dataset.from_dict(examples)
+    if unsolved:
+        message = "%s: left out %d of %d puzzles, which have no solution or several. The first is at %s."
+        logger.warning(message, origin, len(unsolved), len(table), unsolved[0])
+    return Dataset.from_list(examples)
 
 
 def _generate(task: str, number: int, split: str, limit: int | None) -> Dataset:
@@ -103,12 +118,13 @@ def _generate(task: str, number: int, split: str, limit: int | None) -> Dataset:
     return _paper_mazes(number)[split].take(min(limit or GENERATED_SIZES[split], GENERATED_SIZES[split]))
 
 
-def _read(source: str | Path, task: str | None, split: str) -> Dataset:
+def _read(source: str | Path, task: str | None, split: str, keep_faults: bool) -> Dataset:
     path = Path(source)
-    is_text = path.suffix.lower() == ".txt" or (path.is_file() and path.suffix.lower() not in (*READERS, ".parquet"))
-    if task is not None and is_text:
+    if is_text_table(path):
+        return load_text_table(path, keep_faults)
+    if task is not None and path.is_file() and path.suffix.lower() != ".parquet":
         puzzles = read_input_file(path, task)
-        return Dataset.from_dict({"input": list(puzzles.values()), "_place": list(puzzles)})
+        return Dataset.from_dict({"input": list(puzzles.values()), PLACE: list(puzzles)})
     return load_table(source, split)
 
 

@@ -19,7 +19,7 @@ class Trace(NamedTuple):
     solution: str = ""  # a written answer, where the set has one apart from the rationale
 
 
-class UnusableRow(Exception):
+class UnusableRow(ValueError):
     """The message is the reason under which the row is counted."""
 
 

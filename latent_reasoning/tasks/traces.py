@@ -1,23 +1,27 @@
 """Training examples for thought models: tables of `prompt`, `rationale` and `answer`."""
 
+import itertools
 import logging
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from datasets import Dataset, Features, Value, concatenate_datasets
 
 from latent_reasoning.modeling.options import require_choice, require_int, require_known
 from latent_reasoning.tasks.arithmetic import generate_arithmetic
-from latent_reasoning.tasks.tables import column_name, load_table
+from latent_reasoning.tasks.table_rows import PLACE, column_name, is_text_table
+from latent_reasoning.tasks.tables import load_table, load_text_table, own_columns
 from latent_reasoning.tasks.trace_layouts import LAYOUTS, PROMPT_COLUMNS, Row, Trace, UnusableRow
 
 logger = logging.getLogger(__name__)
 
 TRACE_FEATURES = Features({name: Value("string") for name in ("prompt", "rationale", "answer")})
 REASON = "dropped_because"
+SHOWN_PLACES = 10
 
 
 @dataclass
@@ -66,7 +70,7 @@ def to_traces(
         raise ValueError(f"Expected a `datasets.Dataset`, got {type(table).__name__}. Choose a split, not a stream.")
     if answer_style is not None:
         require_choice("answer_style", answer_style, ("result", "solution"))
-    read = row_reader(table.column_names, columns, name)
+    read = row_reader(own_columns(table), columns, name)
 
     def convert(batch: dict[str, list]) -> dict[str, list]:
         rows = [_convert(read, row, answer_style) for row in batch_rows(batch)]
@@ -74,7 +78,7 @@ def to_traces(
 
     features = Features({**TRACE_FEATURES, REASON: Value("string")})
     converted = map_uncached(table, convert, "Reading traces", remove_columns=table.column_names, features=features)
-    return drop_rows(converted, name)
+    return drop_rows(converted, name, table[PLACE] if PLACE in table.column_names else None)
 
 
 def row_reader(present: list[str], columns: dict[str, str] | None, name: str) -> Callable[[Row], Trace]:
@@ -94,8 +98,8 @@ def map_uncached(table: Dataset, function: Callable[[dict], dict], description: 
     return table.map(function, batched=True, desc=description, new_fingerprint=uuid.uuid4().hex, **options)
 
 
-def drop_rows(table: Dataset, name: str) -> Dataset:
-    """Removes the rows that have a reason in the column REASON, and says how many there were for each."""
+def drop_rows(table: Dataset, name: str, places: Sequence[str] | None = None) -> Dataset:
+    """Removes the rows that have a reason in the column REASON, and says how many there were for each, and where."""
     if len(table) == 0:
         raise ValueError(f"{name} has no rows.")
     reasons = table[REASON][:]
@@ -106,7 +110,10 @@ def drop_rows(table: Dataset, name: str) -> Dataset:
     summary = ", ".join(f"{count} for {reason}" for reason, count in counts.most_common())
     if counts.total() == len(table):
         raise ValueError(f"No row of {name} can be trained on: dropped {summary}.")
-    logger.warning("Dropped %d of %d rows of %s: %s.", counts.total(), len(table), name, summary)
+    first = itertools.islice((index for index, reason in enumerate(reasons) if reason), SHOWN_PLACES)
+    where = ", ".join(f"row {index + 1}" if places is None else places[index].partition(",")[0] for index in first)
+    where += " and others" * (counts.total() > SHOWN_PLACES)
+    logger.warning("Dropped %d of %d rows of %s: %s. See %s.", counts.total(), len(table), name, summary, where)
     return table.select([index for index, reason in enumerate(reasons) if not reason])
 
 
@@ -115,7 +122,8 @@ def _load(source: TraceSource) -> Dataset:
         require_int("max_rows", source.max_rows, 1)
     if source.path == "arithmetic":
         return generate_arithmetic(source.split, source.max_rows)
-    table = load_table(source.path, source.split, source.name)
+    is_file = is_text_table(source.path)
+    table = load_text_table(Path(source.path)) if is_file else load_table(source.path, source.split, source.name)
     return table if source.max_rows is None else table.select(range(min(source.max_rows, len(table))))
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -16,6 +17,7 @@ from trl import GRPOTrainer
 from latent_reasoning.hub_cards.card import ModelDescription, public_name
 from latent_reasoning.modeling.modeling_atf import ATFForCausalLM
 from latent_reasoning.modeling.prompts import tokenize_prompts
+from latent_reasoning.processes import gathered
 from latent_reasoning.tasks.math_rewards import math_reward
 from latent_reasoning.tasks.trace_layouts import as_text
 from latent_reasoning.trainers.atf_grpo_config import ATFGRPOConfig
@@ -24,6 +26,7 @@ from latent_reasoning.trainers.grpo_health import Outcome, outcome_of, signal_he
 from latent_reasoning.trainers.grpo_objective import clipped_surrogate, stop_surrogate, two_level_advantages
 from latent_reasoning.trainers.grpo_prompts import usable_prompts
 from latent_reasoning.trainers.portable_trainer import load_model_and_tokenizer
+from latent_reasoning.trainers.rollout_files import load_rollouts, save_rollouts
 from latent_reasoning.trainers.rollouts import Rollout, ThoughtPolicy
 from latent_reasoning.trainers.wrapper_trainer import WrapperTrainer
 
@@ -194,6 +197,22 @@ class ATFGRPOTrainer(WrapperTrainer, GRPOTrainer):
                 with torch.no_grad():  # on the very batch that is trained on, so that both ratios start at exactly 1
                     batch["old"] = None if is_on_policy else self.policy.score(self.model, batch["scored"])
         return inputs
+
+    def _save_optimizer_and_scheduler(self, output_dir: str) -> None:
+        super()._save_optimizer_and_scheduler(output_dir)
+        if self._step % (self.args.steps_per_generation * self.num_iterations):
+            Path(output_dir).mkdir(parents=True, exist_ok=True)  # this process may get here before the main one
+            save_rollouts(self._step, self._buffered_inputs, self._actions_per_batch, self._rollouts_file(output_dir))
+
+    def _load_optimizer_and_scheduler(self, checkpoint: str | None) -> None:
+        """Every process must find its file, or some would sample while the others train."""
+        super()._load_optimizer_and_scheduler(checkpoint)
+        if checkpoint and not self.args.ignore_data_skip and all(gathered(self._rollouts_file(checkpoint).exists())):
+            saved = load_rollouts(self._rollouts_file(checkpoint), self.args.device)
+            self._step, self._buffered_inputs, self._actions_per_batch = saved
+
+    def _rollouts_file(self, checkpoint: str) -> Path:
+        return Path(checkpoint, f"rollouts_{self.args.process_index}_of_{self.args.world_size}.safetensors")
 
     def _has_signal(self, rollout: Rollout) -> bool:
         trains_thinking = rollout.leads and (self.policy.transitions or self.args.stop_loss_weight)

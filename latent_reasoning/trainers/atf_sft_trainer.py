@@ -13,6 +13,7 @@ from datasets import Dataset
 from peft import PeftConfig
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
+from transformers.integrations import is_deepspeed_zero3_enabled, is_fsdp_enabled
 
 from latent_reasoning.hub_cards.card import ModelDescription
 from latent_reasoning.modeling.answering import default_max_new_tokens
@@ -106,16 +107,20 @@ class ATFSFTTrainer(WrapperTrainer, BaseTrainer):
             return dataset
         if config.crvae_hub_id is None and config.crvae_subfolder is None:
             raise ValueError("The data set has no `registers` column, so the trainer needs a `crvae` to encode it.")
+        if is_fsdp_enabled() or is_deepspeed_zero3_enabled():  # then `from_pretrained` gives no process whole weights
+            raise ValueError(
+                "Each process needs the whole CR-VAE to encode the data. Turn off `fsdp_cpu_ram_efficient_loading` "
+                "or `zero3_init_flag`, or pass data from `encode_dataset`."
+            )
         crvae = self.core_model.get_crvae()
         home = crvae.device
-        with args.main_process_first(desc="encoding"):
-            encoded = encode_dataset(
-                dataset,
-                crvae.to(args.device),
-                batch_size=args.encoding_batch_size,
-                max_rationale_length=args.max_rationale_length,
-                cache_dir=args.encoding_cache_dir,
-            )
+        encoded = encode_dataset(
+            dataset,
+            crvae.to(args.device),
+            batch_size=args.encoding_batch_size,
+            max_rationale_length=args.max_rationale_length,
+            cache_dir=args.encoding_cache_dir,
+        )
         crvae.to(home)
         return encoded
 

@@ -1,13 +1,16 @@
 """Turns rationales into registers with a frozen CR-VAE, in batches, through a cache on disk."""
 
+import contextlib
 import hashlib
 import json
 import os
+import uuid
 from pathlib import Path
 
 import datasets
 import pyarrow as pa
 from datasets import Dataset, concatenate_datasets
+from filelock import FileLock, Timeout
 from tqdm.auto import tqdm
 from transformers import PreTrainedTokenizerBase
 
@@ -30,7 +33,8 @@ def encode_dataset(
     """The traces with a column `registers`: for each row, its `[T, latent_dim]` posterior means.
 
     Each shard of rows is cached under a hash of the CR-VAE's weights, its config and the rows' tokens. So a changed
-    encoder never meets stale registers, and an interrupted run goes on from the last whole shard.
+    encoder never meets stale registers, and an interrupted run goes on from the last whole shard. Processes that
+    share the cache, as those of `torchrun` do, share the work: each takes the next shard that no other is at.
     """
     require_int("batch_size", batch_size, 1)
     if crvae.saved_tokenizer is None:
@@ -42,15 +46,14 @@ def encode_dataset(
     folder = Path(cache_dir or Path(datasets.config.HF_DATASETS_CACHE, "latent_reasoning"), _encoder_key(crvae))
     folder.mkdir(parents=True, exist_ok=True)
     tokens = rows.select_columns(["input_ids", "chunk_index"])
-    shards = []
+    starts = range(0, len(rows), SHARD_ROWS)
     with tqdm(total=len(rows), desc="Encoding", unit="row", disable=datasets.are_progress_bars_disabled()) as bar:
-        for start in range(0, len(rows), SHARD_ROWS):
-            shard = tokens[start : start + SHARD_ROWS]
-            file = folder / f"{hashlib.sha256(json.dumps(shard).encode()).hexdigest()[:32]}.arrow"
-            if not file.exists():
-                _write_shard(_encode_shard(crvae, shard, batch_size, bar), file)
-            bar.update(start + len(shard["input_ids"]) - bar.n)
-            shards.append(Dataset.from_file(str(file)))
+        files = {
+            start: _fill(folder, tokens[start : start + SHARD_ROWS], crvae, batch_size, bar, False) for start in starts
+        }
+        for start in [start for start, file in files.items() if not file.exists()]:
+            _fill(folder, tokens[start : start + SHARD_ROWS], crvae, batch_size, bar, True)
+    shards = [Dataset.from_file(str(file)) for file in files.values()]
     traces = rows.select_columns(["prompt", "rationale", "answer"])
     return concatenate_datasets([traces, concatenate_datasets(shards)], axis=1)
 
@@ -79,6 +82,19 @@ def tokenize_rationales(
     return map_uncached(traces, tokenize, "Tokenizing rationales")
 
 
+def _fill(folder: Path, shard: dict[str, list], crvae: CRVAEModel, batch_size: int, bar: tqdm, wait: bool) -> Path:
+    """The shard's file. It may not exist yet if another process is at it, and this one does not `wait`."""
+    file = folder / f"{hashlib.sha256(json.dumps(shard).encode()).hexdigest()[:32]}.arrow"
+    total = bar.n + len(shard["input_ids"])
+    if not file.exists():
+        # The lock ends with its process, however that ends.
+        with contextlib.suppress(Timeout), FileLock(file.with_suffix(".lock"), timeout=-1 if wait else 0):
+            if not file.exists():
+                _write_shard(_encode_shard(crvae, shard, batch_size, bar), file)
+    bar.update((total - bar.n) * file.exists())
+    return file
+
+
 def _encode_shard(crvae: CRVAEModel, shard: dict[str, list], batch_size: int, bar: tqdm) -> list[list[list[float]]]:
     by_length = sorted(range(len(shard["input_ids"])), key=lambda row: len(shard["input_ids"][row]))
     registers: dict[int, list] = {}
@@ -93,7 +109,7 @@ def _encode_shard(crvae: CRVAEModel, shard: dict[str, list], batch_size: int, ba
 
 def _write_shard(registers: list[list[list[float]]], file: Path) -> None:
     table = pa.table({"registers": pa.array(registers, pa.list_(pa.list_(pa.float32())))})
-    partial = file.with_suffix(f".{os.getpid()}.partial")
+    partial = file.with_suffix(f".{uuid.uuid4().hex}.partial")  # some network file systems ignore locks
     with pa.ipc.new_stream(partial, table.schema) as writer:
         writer.write_table(table)
     partial.replace(file)

@@ -3,18 +3,18 @@
 import dataclasses
 import json
 import logging
-import math
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
 import torch
-from transformers import AutoModel, PreTrainedModel, PreTrainedTokenizerBase, Trainer
+from transformers import AutoModel, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.trainer import TRAINING_ARGS_NAME
 
 from latent_reasoning.hub_cards.card import ModelDescription, build_card
 from latent_reasoning.modeling.hardware import has_fast_bf16
+from latent_reasoning.trainers.crash_safety import CrashSafeTrainer
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ class CheckedOptions:
         super().__post_init__()  # type: ignore[misc]
 
 
-class PortableTrainer(Trainer):
+class PortableTrainer(CrashSafeTrainer):
     """Put before a TRL trainer, it saves folders that hold a card and no pickle. A subclass gives `describe_model`."""
 
     dataset_names: list[str] = []
@@ -72,18 +72,6 @@ class PortableTrainer(Trainer):
         for name in names:
             if arguments.pop(name, None) is not None:
                 raise ValueError(f"`{name}` is not supported by {type(self).__name__}.")
-
-    def require_finite(self, losses: dict[str, float]) -> None:
-        if not math.isfinite(losses["loss"]):
-            raise FloatingPointError(
-                f"The loss is not finite at step {self.state.global_step + 1}: {losses}. Lower `learning_rate` or "
-                "check the data. Saved checkpoints are untouched."
-            )
-
-    def _run_epoch(self, *args: Any, **kwargs: Any) -> None:
-        """Resumed from the checkpoint of its last step, the Trainer would take one step more."""
-        if self.state.global_step < self.state.max_steps:
-            super()._run_epoch(*args, **kwargs)
 
     def _save(self, output_dir: str | None = None, state_dict: dict | None = None) -> None:
         folder = Path(output_dir or self.args.output_dir)

@@ -6,19 +6,38 @@ from typing import Any
 
 import yaml
 
+from latent_reasoning.tasks.table_rows import column_name, open_text
+
 TYPED_FLAG = re.compile(r"(?is)true|false|null|-?(0|[1-9]\d*)?(\.\d*)?(?<=[\d.])(e[-+]?\d+)?|\[.*\]|\{[^{%].*\}")
 
 
+# Sections whose keys are options too. Those of others, such as `runs` and `backbone_config`, stay as they are.
+OPTION_SECTIONS = ("crvae", "evaluation", "generation_kwargs", "lora", "model")
+
+
 class RecipeLoader(yaml.SafeLoader):
-    """Reads scalars as YAML 1.2 does: `1e-4` is a number, and `no` is a word."""
+    """Reads scalars as people mean them: `1e-4` is a number, `no` is a word, and `007` keeps its zeros."""
 
     yaml_implicit_resolvers = {
-        first: [(tag, pattern) for tag, pattern in resolvers if not tag.endswith(":bool")]
+        first: [(tag, pattern) for tag, pattern in resolvers if not tag.endswith((":bool", ":int"))]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict:
+        """YAML would keep the last of two values without a word."""
+        seen: dict[str, Any] = {}
+        for key, value in node.value:
+            if (
+                isinstance(key.value, str)
+                and seen.setdefault(key.value, value.value) != value.value
+                and key.value != "<<"
+            ):
+                raise yaml.YAMLError(f"`{key.value}` is set a second time on line {key.start_mark.line + 1}.")
+        return super().construct_mapping(node, deep)
+
 
 RecipeLoader.add_implicit_resolver("tag:yaml.org,2002:bool", re.compile(r"(?i)(true|false)$"), list("tTfF"))
+RecipeLoader.add_implicit_resolver("tag:yaml.org,2002:int", re.compile(r"[-+]?(0|[1-9][\d_]*)$"), list("-+0123456789"))
 RecipeLoader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
 )
@@ -29,9 +48,11 @@ def read_recipe(path: str | Path, flags: list[str] | None = None) -> dict[str, A
 
     `--name a b` sets a list, a bare `--name` sets true, and `--section.name` reaches into a mapping.
     """
-    options = _load_yaml(Path(path).read_text(encoding="utf-8-sig"), str(path))
+    with open_text(Path(path)) as file:
+        options = _load_yaml(file.read(), str(path))
     if not isinstance(options, dict):
         raise ValueError(f"{path} must hold a mapping of options, one `name: value` to a line.")
+    options = _with_plain_names(options)
     for name, value in parse_flags(flags or []).items():
         *sections, key = name.split(".")
         target = options
@@ -57,6 +78,17 @@ def parse_flags(flags: list[str]) -> dict[str, Any]:
             current.append(flag)
     values = {name: [_flag_value(word, name) for word in given] for name, given in words.items()}
     return {name: given[0] if len(given) == 1 else given or True for name, given in values.items()}
+
+
+def _with_plain_names(options: dict[Any, Any]) -> dict[str, Any]:
+    """`Learning Rate` and `learning-rate` are `learning_rate`."""
+    plain: dict[str, Any] = {}
+    for written, value in options.items():
+        name = column_name(written).replace("-", "_")
+        if name in plain:
+            raise ValueError(f"The recipe sets `{name}` twice, once as `{written}`.")
+        plain[name] = _with_plain_names(value) if name in OPTION_SECTIONS and isinstance(value, dict) else value
+    return plain
 
 
 def _flag_value(word: str, name: str) -> Any:

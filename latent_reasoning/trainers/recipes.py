@@ -27,7 +27,12 @@ def parse_options(options: dict[str, Any], *dataclass_types: type) -> tuple[Any,
     scalars = {name: value for name, value in options.items() if isinstance(value, str | int | float)}
     parser = RecipeParser(dataclass_types)
     parser.set_defaults_with_config(**{name: options[name] for name in options.keys() - scalars.keys()})
-    return parser.parse_args_and_config([f"--{name}={value}" for name, value in scalars.items()])
+    return parser.parse_args_and_config([f"--{name}={_typed(value)}" for name, value in scalars.items()])
+
+
+def _typed(value: Any) -> Any:
+    """`1e4` serves as a whole number too."""
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) >= 10 else value
 
 
 def claim_output_dir(options: dict[str, Any]) -> None:

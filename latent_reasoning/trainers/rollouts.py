@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from transformers import GenerationConfig
 
-from latent_reasoning.modeling.answering import AnswerWriter
+from latent_reasoning.modeling.answering import AnswerWriter, answer_lengths
 from latent_reasoning.modeling.configuration_atf import THINKING_OPTIONS
 from latent_reasoning.modeling.modeling_atf import NUM_MARKERS
 from latent_reasoning.modeling.portable import evaluating
@@ -83,14 +83,13 @@ class ThoughtPolicy:
             context = think(model, ids, mask, num_trajectories, self.thinking, None, recorder).repeated(num_answers)
             ids, mask = ids.repeat_interleave(per_prompt, 0), mask.repeat_interleave(per_prompt, 0)
             answers = self.writer.write(model.backbone, ids, mask, context, None)[:, ids.shape[1] :].cpu()
-        is_end = torch.isin(answers, torch.tensor(self.writer.options["eos_token_id"]))
-        lengths = ((is_end.cumsum(1) == 0).sum(1) + 1).tolist()
+        lengths = answer_lengths(answers, self.writer.options["eos_token_id"])
         paths = torch.stack(recorder.paths, dim=2) if recorder and recorder.paths else None
         return [
             Rollout(
                 prompt_ids=prompts[row // per_prompt],
                 thoughts=context.thoughts[row, :count],
-                answer_ids=answer[: lengths[row]],
+                answer_ids=answer[: lengths[row] + 1],
                 path=None if paths is None else paths[:, row // num_answers, :count],
                 leads=row % num_answers == 0,
             )

@@ -15,8 +15,16 @@ from latent_reasoning.modeling.prompts import THINK_TAGS, tokenize_prompts, toke
 from latent_reasoning.tasks.traces import REASON, drop_rows, map_uncached
 from latent_reasoning.trainers.atf_recipe import DATA_OPTIONS, load_recipe_data
 from latent_reasoning.trainers.atf_sft_trainer import ATFSFTConfig
+from latent_reasoning.trainers.crash_safety import CrashSafeTrainer
 from latent_reasoning.trainers.recipe_stage import Stage
 from latent_reasoning.trainers.recipes import is_finished, train_to_completion
+
+
+class TextTrainer(CrashSafeTrainer, SFTTrainer):
+    def training_step(self, *args: Any, **kwargs: Any) -> Any:
+        loss = super().training_step(*args, **kwargs)
+        self.require_finite({"loss": self.accelerator.reduce(loss, "mean").item()})
+        return loss
 
 
 def run_text_cot_recipe(options: dict[str, Any]) -> None:
@@ -35,7 +43,7 @@ def run_text_cot_recipe(options: dict[str, Any]) -> None:
     data = {name: _tokenize(traces, tokenizer, stage.args, limit) for name, traces in data.items()}
     model.generation_config.max_new_tokens = max(data["train_dataset"]["completion_length"])
     stage.args.dataset_kwargs, stage.args.completion_only_loss = {"skip_prepare_dataset": True}, None
-    train_to_completion(SFTTrainer(model, stage.args, processing_class=tokenizer, **data))
+    train_to_completion(TextTrainer(model, stage.args, processing_class=tokenizer, **data))
 
 
 def _tokenize(traces: Dataset, tokenizer: PreTrainedTokenizerBase, args: ATFSFTConfig, limit: float) -> Dataset:

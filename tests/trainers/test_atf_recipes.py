@@ -1,10 +1,7 @@
 """The recipes and the example script, run as users run them, at a tiny size."""
 
 import json
-import os
 import runpy
-import socket
-import subprocess
 import sys
 from pathlib import Path
 
@@ -19,6 +16,7 @@ from latent_reasoning.cli.main import main
 from latent_reasoning.tasks import traces
 from tests.tasks.test_traces import LAYOUTS
 from tests.tiny_models import backbone_config, sums, tiny_tokenizer
+from tests.two_processes import run_on_two_processes
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 QUICK = ["--max_steps", "2", "--crvae.max_steps", "2", "--eval_dataset_name", "null", "--disable_tqdm"]
@@ -92,6 +90,7 @@ def test_the_example_script_trains_and_answers(backbone, data, tmp_path, monkeyp
 
 
 @pytest.mark.slow
+@pytest.mark.download
 def test_the_short_recipe_runs_on_smollm2_and_keeps_what_the_backbone_knows(data, tmp_path):
     assert train("atf_gsm8k_short.yaml", tmp_path / "run", "--dataset_name", data) == 0
     pipe = load_pipeline(str(tmp_path / "run"))
@@ -108,11 +107,7 @@ def test_two_processes_train_the_weights_of_one(backbone, data, tmp_path):
     flags += ["--warmup_steps", "0", "--max_steps", "2", "--bf16", "false", "--use_cpu", "--disable_tqdm"]
     command = ["train", str(EXAMPLES / "recipes/atf_own_data.yaml"), *flags]
     assert main([*command, "--output_dir", str(tmp_path / "one"), "--per_device_train_batch_size", "8"]) == 0
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc_per_node", "2", "--master_addr", "127.0.0.1"]
-    launch += ["--master_port", str(port), "-m", "latent_reasoning", *command]
-    launch += ["--output_dir", str(tmp_path / "two"), "--per_device_train_batch_size", "4"]
-    subprocess.run(launch, env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"}, check=True, timeout=600)
+    flags = ["--output_dir", tmp_path / "two", "--per_device_train_batch_size", 4]
+    run_on_two_processes("latent_reasoning", *command, *flags, port=29640)
     one, two = (load_file(tmp_path / name / "model.safetensors") for name in ("one", "two"))
     torch.testing.assert_close(one, two, atol=1e-5, rtol=1e-4)

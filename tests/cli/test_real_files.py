@@ -1,0 +1,133 @@
+"""Files with bad rows and input past the limits, through the command line."""
+
+import json
+
+import pytest
+import torch
+
+from latent_reasoning import bundled, load_examples, load_traces
+from latent_reasoning.cli.loading import load_pipeline
+from latent_reasoning.cli.main import main
+from latent_reasoning.evaluation import grade
+from latent_reasoning.tasks.arithmetic import generate_arithmetic
+from latent_reasoning.tasks.input_files import read_input_file
+from latent_reasoning.trainers.recipe_files import read_recipe
+from tests.tiny_solvers import MAZE, MAZE_DRAWING, SOLVED_SUDOKU, SUDOKU
+
+GOOD, AS_JSON = f"{SUDOKU},{SOLVED_SUDOKU}", json.dumps({"Puzzle": SUDOKU})
+GRID = "\n".join(SUDOKU[start : start + 9] for start in range(0, 81, 9))
+# name: (two good puzzles around a bad one, the bad one's line, its cause)
+FILES = {
+    "short.csv": (f"My puzzles, 2026\n\nPuzzle,Solution\n{GOOD}\n\n{SUDOKU[1:]},\n{GOOD}\n", 6, "has 80"),
+    "ragged.csv": (f"puzzle,solution\n{GOOD}\n{GOOD},extra\n{GOOD}\n", 3, "3 cells under 2 headers"),
+    "quote.csv": (f'puzzle,solution\n{GOOD}\n"{GOOD}\n{GOOD}\n', 3, "a quote that is not closed"),
+    "excel.csv": (f'puzzle\n="{SUDOKU}"\n2.34568E+79\npuzzle\n{SUDOKU}\n', 3, "saved as the number"),
+    "tabs.txt": (f"Puzzle\tRating\n{SUDOKU}\t1\n\t2\n{SUDOKU}\t3\n", 3, "empty|has 0"),
+    "cut.jsonl": (f"{AS_JSON}\n\n{AS_JSON[:30]}\n{AS_JSON}\n", 3, "not valid JSON"),
+    "list.jsonl": (f'{AS_JSON}\n{{"puzzle": [1]}}\n{AS_JSON}\n', 2, "list"),
+    "array.json": (f'[\n  {AS_JSON},\n  {{"puzzle": }},\n  {AS_JSON}\n]', 3, "not valid JSON"),
+    "lines.txt": (f"Easy ones\n{SUDOKU}\nnot a puzzle\n{SUDOKU}\n", 3, "'n' at row 1"),
+    "grids.txt": (f"Grid 01\n{GRID}\nGrid 02\n{GRID[1:]}\nGrid 03\n{GRID}\n", 12, "row 1 has 8"),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_run_and_eval_report_a_bad_row_by_its_line_and_keep_the_others(name, tmp_path, capsys):
+    text, line, cause = FILES[name]
+    (tmp_path / name).write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert main(["run", "sudoku", "--file", str(tmp_path / name), "--json", "--seed", "0", "--batch_size", "2"]) == 1
+    printed = capsys.readouterr()
+    first, refused, last = map(json.loads, printed.out.splitlines())
+    assert (first["answer"], refused["answer"], last["answer"]) == (SOLVED_SUDOKU, None, SOLVED_SUDOKU)
+    assert refused["error"] in printed.err and any(part in refused["error"] for part in cause.split("|"))
+
+    flags = ["--num_steps", "16", "--samplers", "held", "--num_timed", "0", "--output_dir", str(tmp_path / "out")]
+    assert main(["eval", "sudoku", "--data", str(tmp_path / name), *flags]) == 1
+    results = json.loads((tmp_path / "out/results.json").read_text())
+    [score], [skipped] = results["scores"], results["settings"]["skipped"]
+    assert (score["num_examples"], score["sequence_accuracy"]) == (2, 1)
+    for message in (refused["error"], skipped):
+        assert message.replace(":", ",").startswith(f"{tmp_path / name}, line {line},")
+    with pytest.raises(ValueError, match=rf"line {line}\b"):
+        load_examples(tmp_path / name, "sudoku")
+
+
+def test_a_math_evaluation_lists_the_rows_that_it_left_out(tmp_path, capsys):
+    problems = generate_arithmetic("test", 3)
+    forms = [int, float, str]
+    lines = [
+        json.dumps({"Question": p["prompt"], "Answer": f(p["answer"])}) for p, f in zip(problems, forms, strict=True)
+    ]
+    bad = ['{"question": "How many?"}', "{oops", json.dumps({"question": "9 " * 999, "answer": 1})]
+    (tmp_path / "a.jsonl").write_text("\n".join([lines[0], *bad, *lines[1:]]))
+    assert main(["eval", "arithmetic", "--data", str(tmp_path / "a.jsonl"), "--output_dir", str(tmp_path)]) == 1
+    printed = capsys.readouterr()
+    results = json.loads(printed.out)
+    assert (results["problems"], results["accuracy"]) == (3, 1)
+    assert [f"line {line}" in row for line, row in enumerate(results["skipped"], start=2)] == [True] * 3
+    assert len(printed.err.splitlines()) == 3
+    assert main(["eval", str(tmp_path), "--regrade"]) == 0
+    assert json.loads(capsys.readouterr().out) == results
+
+
+@pytest.mark.parametrize("gold", [18, 18.0, "18", "18.0"])
+def test_a_gold_answer_may_be_a_number(gold):
+    assert grade(gold, "The answer is 18.") and not grade(gold, "The answer is 180.")
+
+
+def test_dropped_training_rows_are_named_by_their_line(tmp_path, caplog):
+    (tmp_path / "a.csv").write_text(
+        'Traces\nPrompt;Rationale;Answer\n1+1?;"one\nand one";2\n\n2+2?;;4\n0+7?;seven;007\n'
+    )
+    assert load_traces(str(tmp_path / "a.csv"))["answer"] == ["2", "007"]
+    assert "1 for an empty rationale. See line 6." in caplog.text
+
+
+def test_a_row_of_a_drawn_maze_is_not_taken_for_a_flat_maze(tmp_path):
+    drawing = "\n".join(["#" * 25, "#S" + " " * 21 + "G#", *["#" * 25] * 23])
+    (tmp_path / "a.txt").write_text(f"A wide maze\n{drawing}\n\n{MAZE_DRAWING}\n")
+    assert read_input_file(tmp_path / "a.txt", "maze") == {"line 2": drawing, "line 28": MAZE_DRAWING}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"seed: 1\nmethod: flm\nseed: 2\n", "`seed` is set a second time on line 3"),
+        (b"max_steps: 1\nMax-Steps: 2\n", "sets `max_steps` twice"),
+        ("method: flm".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_an_ambiguous_recipe_is_refused(content, message, tmp_path):
+    (tmp_path / "recipe.yaml").write_bytes(content)
+    with pytest.raises(ValueError, match=message):
+        read_recipe(tmp_path / "recipe.yaml")
+
+
+def test_a_recipe_keeps_leading_zeros_and_its_runs_names(tmp_path):
+    (tmp_path / "recipe.yaml").write_text("Model: {Characters: 01234567}\nruns: {FLM-Deep: {seed: 1_000}}\n")
+    expected = {"model": {"characters": "01234567"}, "runs": {"FLM-Deep": {"seed": 1000}}}
+    assert read_recipe(tmp_path / "recipe.yaml") == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "options", "message"),
+    [
+        ("arithmetic", "9" * 1_000_001, {}, "past the limit of 1000000"),
+        ("arithmetic", "caf\udce9", {}, "not valid Unicode at position 4"),
+        ("arithmetic", "1?", {"num_samples": 4097}, "from 1 to 4096"),
+        ("arithmetic", "1?", {"max_thoughts": 10**9}, "past the model's context"),
+        ("arithmetic", "1?", {"num_flow_steps": 10**9}, "from 1 to 1024"),
+        ("arithmetic", ["1?"] * 33, {"num_samples": 4096, "batch_size": 33}, "limit of 131072 rows"),
+        ("sudoku", "0" * 1_000_001, {}, "past the limit of 1000000"),
+        ("sudoku", SUDOKU, {"num_steps": 10**9}, "from 1 to 65536"),
+        ("maze", "1" * 203**2, {}, "from 5 to 201"),
+        ("maze", "23" + "0" * (201**2 - 2), {"num_samples": 4096}, "limit of 415 rows"),
+        ("maze", [MAZE] * 82, {"num_samples": 4096, "batch_size": 82}, "rows at once"),
+    ],
+    ids=range(11),
+)
+def test_input_past_a_limit_is_refused_before_the_network_runs(name, inputs, options, message, monkeypatch):
+    pipe = load_pipeline(bundled(name))
+    monkeypatch.setattr(torch.nn.Module, "__call__", lambda *_, **__: pytest.fail("the network ran"))
+    with pytest.raises(ValueError, match=message):
+        pipe(inputs, **options)

@@ -1,0 +1,134 @@
+"""SIGKILL, in the middle of steps and of saves; then the same command must end as an unbroken run does."""
+
+import json
+import signal
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+
+from latent_reasoning import ATFSFTConfig, ATFSFTTrainer
+from latent_reasoning.cli.main import main
+from tests.evaluation.test_math_evaluation import results, samples
+from tests.killing import run_command
+from tests.tiny_models import FAMILIES, quick_args, sums, tiny_atf
+
+STEP = "transformers:Trainer:training_step"
+WEIGHTS = "transformers:PreTrainedModel:save_pretrained"
+OPTIMIZER = "transformers:Trainer:_save_optimizer_and_scheduler"
+STATE = "transformers:TrainerState:save_to_json"
+ENCODING = "latent_reasoning.trainers.encoding:_write_shard"
+
+# Three steps make an epoch, so checkpoints fall inside epochs and at their ends.
+SCHEDULE = {"max_steps": 9, "save_steps": 2, "save_total_limit": 1, "learning_rate": 0.01, "warmup_steps": 2}
+SCHEDULE |= {"disable_tqdm": True, "use_cpu": True, "bf16": False, "per_device_train_batch_size": 4, "logging_steps": 1}
+THOUGHT = {**SCHEDULE, "backbone_config": {"model_type": "llama", **FAMILIES["llama"], "attention_dropout": 0.1}}
+THOUGHT |= {"train_sampling_strategy": "group_by_length", "eval_strategy": "epoch"}
+CRVAE = {**THOUGHT, "chunk_size": 8, "initial_registers_per_chunk": 4, "registers_per_chunk": 1, "token_dropout": 0.1}
+ATF = {**THOUGHT, "method": "atf", "dataset_name": "SUMS", "eval_dataset_name": "SUMS", "latent_dim": 4, "crvae": CRVAE}
+ATF |= {"vocab_size": 280, "thought_noise": 0.3, "max_new_tokens": 8}
+GRPO = {**SCHEDULE, "method": "atf_grpo", "model_name_or_path": "arithmetic_undertrained", "dataset_name": "arithmetic"}
+GRPO |= {"max_rows": 2, "num_generations": 8, "per_device_train_batch_size": 8, "learning_rate": 1e-4}
+GRPO |= {"num_iterations": 3, "max_completion_length": 2}
+SOLVER = {**SCHEDULE, "method": "flm", "data": "sudoku70", "max_train_examples": 12, "max_eval_examples": 2}
+SOLVER |= {"model_name_or_path": "sudoku", "model": {"default_num_steps": 2}, "muon": True, "augment": True}
+
+IN_TRAINING = [
+    (STEP, 4),
+    (WEIGHTS, 2, "**/checkpoint-*/*.safetensors"),
+    (OPTIMIZER, 2, "**/optimizer.pt"),
+    (STATE, 2, "**/trainer_state.json"),
+]
+IN_THE_FINAL_SAVE = ("transformers:Trainer:save_state", 1, "model.safetensors")
+
+
+def command(recipe, tmp_path, name):
+    sums(12).to_json(tmp_path / "sums.jsonl")
+    (tmp_path / "recipe.yaml").write_text(json.dumps(recipe).replace("SUMS", str(tmp_path / "sums.jsonl")))
+    return ["train", str(tmp_path / "recipe.yaml"), "--output_dir", str(tmp_path / name)]
+
+
+def all_weights(folder):
+    files = [folder / "model.safetensors", *folder.glob("crvae/model.safetensors")]
+    return [load_file(file) for file in files]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("recipe", "kills"),
+    [
+        (ATF, [*IN_TRAINING, (ENCODING, 2, "**/*.partial"), (STEP, 4), *IN_TRAINING[2:], IN_THE_FINAL_SAVE]),
+        ({**ATF, "lora": {"r": 2, "lora_dropout": 0.1}}, [(STEP, 9 + 4), *IN_TRAINING[2:], IN_THE_FINAL_SAVE]),
+        ({**ATF, "method": "text_cot"}, [*IN_TRAINING, IN_THE_FINAL_SAVE]),
+        (GRPO, [*IN_TRAINING, IN_THE_FINAL_SAVE]),
+        (SOLVER, [*IN_TRAINING, IN_THE_FINAL_SAVE]),
+    ],
+    ids=["crvae-encoding-sft", "lora", "text_cot", "grpo", "solver"],
+)
+def test_a_run_killed_again_and_again_ends_with_the_weights_of_an_unbroken_one(recipe, kills, tmp_path):
+    assert run_command(command(recipe, tmp_path, "whole")) == 0
+    broken = command(recipe, tmp_path, "broken")
+    for kill in kills:
+        assert run_command(broken, *kill) == -signal.SIGKILL, kill
+    assert run_command(broken, STEP, 1) == 0  # no step is left to take
+    torch.testing.assert_close(all_weights(tmp_path / "broken"), all_weights(tmp_path / "whole"), atol=0, rtol=0)
+    assert any(entry.get("grad_norm") for entry in json.loads(_state(tmp_path / "whole"))["log_history"])
+
+
+def _state(folder):
+    return (folder / "trainer_state.json").read_text()
+
+
+@pytest.mark.slow
+def test_a_killed_math_evaluation_continues(tmp_path):
+    arguments = "eval arithmetic --data arithmetic --limit 8 --batch_size 2 --num_samples 2 --do_sample --output_dir"
+    append, log = "latent_reasoning.evaluation.run_record:RunRecord:append", tmp_path / "log"
+    assert run_command([*arguments.split(), tmp_path / "whole"]) == 0
+    broken = [*arguments.split(), tmp_path / "broken"]
+    assert run_command(broken, append, 2, "samples.jsonl") == -signal.SIGKILL
+    assert run_command(broken, append, 2) == -signal.SIGKILL
+    assert run_command(broken, append, log=log) == 0 and len(log.read_text().split()) == 2
+    assert samples(tmp_path / "broken") == samples(tmp_path / "whole")
+
+
+@pytest.mark.slow
+def test_a_killed_solver_evaluation_continues(tmp_path):
+    arguments = "eval sudoku --data sudoku40 --limit 8 --batch_size 2 --num_steps 1 3 --samplers held --num_timed 0"
+    write, log = "latent_reasoning.evaluation.journal:Journal:write", tmp_path / "log"
+    assert run_command([*arguments.split(), "--output_dir", tmp_path / "whole"]) == 0
+    broken = [*arguments.split(), "--output_dir", tmp_path / "broken"]
+    assert run_command(broken, write, 6, "*.jsonl") == -signal.SIGKILL
+    assert run_command(broken, write, log=log) == 0 and len(log.read_text().split()) == 8 - 3
+    assert results(tmp_path / "broken") == results(tmp_path / "whole")
+
+
+def answering_at_once(folder):
+    args = quick_args(ATFSFTConfig, folder, max_steps=4, save_strategy="steps", save_steps=1, save_total_limit=1)
+    return ATFSFTTrainer(tiny_atf(max_thoughts=0)[0], args, sums())
+
+
+def test_gradients_that_are_not_finite_never_replace_a_good_checkpoint(tmp_path):
+    trainer = answering_at_once(tmp_path)
+    trainer.model.backbone.lm_head.weight.register_hook(lambda grad: grad / (trainer.state.global_step != 2))
+    with pytest.raises(FloatingPointError, match="is not finite after step 3"):
+        trainer.train()
+    [checkpoint] = tmp_path.glob("checkpoint-*")
+    assert checkpoint.name == "checkpoint-2"
+    assert all(weight.isfinite().all() for weight in load_file(checkpoint / "model.safetensors").values())
+
+
+@pytest.mark.parametrize("recipe", [{**ATF, "method": "text_cot"}, SOLVER], ids=["text_cot", "solver"])
+def test_a_diverging_recipe_stops_with_one_line(recipe, tmp_path, capsys):
+    flags = ["--learning_rate", "1e30", "--max_grad_norm", "0", "--save_steps", "1"]
+    assert main([*command(recipe, tmp_path, "run"), *flags]) == 1
+    assert "not finite" in capsys.readouterr().err.splitlines()[-1]
+    [file] = tmp_path.glob("run/**/model.safetensors")
+    assert all(weight.isfinite().all() for weight in load_file(file).values())
+
+
+def test_resuming_from_a_checkpoint_that_lacks_a_weight_is_an_error(tmp_path):
+    answering_at_once(tmp_path).train()
+    file = tmp_path / "checkpoint-4/model.safetensors"
+    save_file({name: w.clone() for name, w in load_file(file).items() if name != "thought_in.weight"}, file)
+    with pytest.raises(ValueError, match=r"does not fit the model: .*thought_in\.weight"):
+        answering_at_once(tmp_path).train(resume_from_checkpoint=True)

@@ -1,0 +1,44 @@
+"""Public benchmarks in their own files, which are not in this repository. `PUBLIC_DATA` names their folder."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from latent_reasoning import load_examples, load_traces
+from latent_reasoning.evaluation import grade
+from latent_reasoning.tasks.input_files import read_input_file
+from latent_reasoning.tasks.math_problems import load_problems
+
+FOLDER = Path(os.environ.get("PUBLIC_DATA", "absent"))
+pytestmark = pytest.mark.skipif("PUBLIC_DATA" not in os.environ, reason="PUBLIC_DATA names no folder of benchmarks")
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("gsm8k_test", 1319), ("math500", 500), ("amc12_83", 83), ("aime24", 30), ("olympiadbench_en_math", 581)],
+)
+def test_each_math_benchmark_has_its_published_size(name, count):
+    assert len(load_problems(str(FOLDER / f"math/{name}.jsonl"), single_answer=True)) == count
+
+
+def test_gsm8k_is_read_as_traces_with_whole_numbers_for_answers():
+    answers = load_traces(str(FOLDER / "math/gsm8k_test.jsonl"))["answer"][:]
+    assert len(answers) == 1319 and all(answer.removeprefix("-").isdigit() for answer in answers)
+
+
+def test_the_graders_known_traps():
+    cases = list(map(json.loads, (FOLDER / "math/grading_cases.jsonl").read_text(encoding="utf-8").splitlines()))
+    assert cases and [grade(case["gold"], case["output"]) for case in cases] == [case["correct"] for case in cases]
+
+
+@pytest.mark.parametrize(
+    ("name", "count"), [("diabolical_test.csv", 1000), ("norvig_easy50.txt", 50), ("tdoku_test_puzzles.txt", 18)]
+)
+def test_each_sudoku_bank_gives_its_puzzles_with_one_solution(name, count):
+    assert len(load_examples(FOLDER / "sudoku" / name, "sudoku")) == count
+
+
+def test_no_line_of_tdokus_file_is_lost():
+    assert len(read_input_file(FOLDER / "sudoku/tdoku_test_puzzles.txt", "sudoku")) == 43
