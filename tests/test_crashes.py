@@ -17,7 +17,7 @@ STEP = "transformers:Trainer:training_step"
 WEIGHTS = "transformers:PreTrainedModel:save_pretrained"
 OPTIMIZER = "transformers:Trainer:_save_optimizer_and_scheduler"
 STATE = "transformers:TrainerState:save_to_json"
-ENCODING = "latent_reasoning.trainers.encoding:_write_shard"
+ENCODING = "pathlib:Path:replace"  # a shard is written, and not yet in its place
 
 # Three steps make an epoch, so checkpoints fall inside epochs and at their ends.
 SCHEDULE = {"max_steps": 9, "save_steps": 2, "save_total_limit": 1, "learning_rate": 0.01, "warmup_steps": 2}
@@ -57,7 +57,7 @@ def all_weights(folder):
 @pytest.mark.parametrize(
     ("recipe", "kills"),
     [
-        (ATF, [*IN_TRAINING, (ENCODING, 2, "**/*.partial"), (STEP, 4), *IN_TRAINING[2:], IN_THE_FINAL_SAVE]),
+        (ATF, [*IN_TRAINING, (ENCODING, 2), (STEP, 4), *IN_TRAINING[2:], IN_THE_FINAL_SAVE]),
         ({**ATF, "lora": {"r": 2, "lora_dropout": 0.1}}, [(STEP, 9 + 4), *IN_TRAINING[2:], IN_THE_FINAL_SAVE]),
         ({**ATF, "method": "text_cot"}, [*IN_TRAINING, IN_THE_FINAL_SAVE]),
         (GRPO, [*IN_TRAINING, IN_THE_FINAL_SAVE]),
@@ -72,6 +72,7 @@ def test_a_run_killed_again_and_again_ends_with_the_weights_of_an_unbroken_one(r
         assert run_command(broken, *kill) == -signal.SIGKILL, kill
     assert run_command(broken, STEP, 1) == 0  # no step is left to take
     torch.testing.assert_close(all_weights(tmp_path / "broken"), all_weights(tmp_path / "whole"), atol=0, rtol=0)
+    assert not list(tmp_path.glob("broken/**/*.partial"))
     assert any(entry.get("grad_norm") for entry in json.loads(_state(tmp_path / "whole"))["log_history"])
 
 

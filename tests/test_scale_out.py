@@ -9,6 +9,7 @@ from transformers import AutoModel
 from latent_reasoning.cli.main import main
 from tests.bare_python import run_without_package
 from tests.evaluation.test_math_evaluation import results, samples
+from tests.test_crashes import ATF, command
 from tests.tiny_models import tiny_atf
 from tests.two_processes import run_on_two_processes
 from tests.work_on_two_processes import MATH, MAZES, sharded_step
@@ -39,8 +40,8 @@ def test_both_processes_work_and_no_example_is_done_twice(work, count, launched)
 
 @pytest.mark.slow
 def test_the_evaluations_are_those_of_one_process(launched, tmp_path):
-    for name, command in (("math", MATH), ("mazes", MAZES)):
-        assert main([*command.split(), "--output_dir", str(tmp_path / name)]) == 0
+    for name, words in (("math", MATH), ("mazes", MAZES)):
+        assert main([*words.split(), "--output_dir", str(tmp_path / name)]) == 0
     assert samples(launched[0] / "math") == samples(tmp_path / "math")
     [shared], [alone] = (results(folder / "mazes")["scores"] for folder in (launched[0], tmp_path))
     assert {**shared, "latency_seconds": 0} == {**alone, "latency_seconds": 0} and shared["latency_seconds"] > 0
@@ -63,6 +64,20 @@ def test_a_sharded_model_saves_a_whole_and_self_contained_checkpoint(launched):
         print(len(pipe("7 + 1?", min_thoughts=2, max_thoughts=2, decode_thoughts=True)["thoughts"]))
     """)
     assert printed == "1\n"
+
+
+@pytest.mark.slow
+def test_the_fsdp2_config_trains_resumes_and_saves_self_contained_checkpoints(tmp_path):
+    tied = {**ATF["backbone_config"], "tie_word_embeddings": True}
+    for name, changes in {"full": {"backbone_config": tied}, "lora": {"lora": {"r": 2}}}.items():
+        (tmp_path / name).mkdir()
+        command({**ATF, "max_steps": 4, **changes}, tmp_path / name, "unused")
+    run_on_two_processes("tests.fsdp_on_two_processes", tmp_path, port=29646, launcher="fsdp2")
+    for name in ("full", "lora"):
+        whole, resumed = (AutoModel.from_pretrained(tmp_path / name / run) for run in ("whole", "resumed"))
+        torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), atol=0, rtol=0)
+        assert whole.thought_head.mlp.output.weight.any()
+        assert "class ATFForCausalLM" in (tmp_path / name / "whole/modeling_atf.py").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(("name", "kind"), [("ddp", "MULTI_GPU"), ("fsdp2", "FSDP"), ("deepspeed_zero2", "DEEPSPEED")])

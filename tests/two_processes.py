@@ -9,6 +9,8 @@ LAUNCHERS = {
     # With `--cpu`, Accelerate would start one process without a word.
     "accelerate": "accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_ip 127.0.0.1 "
     "--main_process_port",
+    "fsdp2": "accelerate.commands.launch --config_file examples/accelerate/fsdp2.yaml --num_processes 2 "
+    "--main_process_ip 127.0.0.1 --main_process_port",
 }
 
 

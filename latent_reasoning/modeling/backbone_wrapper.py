@@ -211,7 +211,8 @@ class BackboneWrapper(PortableModel):
 
 def _is_whole(module: nn.Module) -> bool:
     """A sharded module gathers its weights at each call, so processes with other numbers of chunks would hang."""
-    return all(type(weight) is nn.Parameter and weight.numel() > 0 for weight in module.parameters())
+    is_own_shard = any(type(part).__name__.startswith("FSDP") for part in module.modules())
+    return not is_own_shard and all(type(w) is nn.Parameter and w.numel() > 0 for w in module.parameters())
 
 
 def sinusoids(values: Tensor, size: int) -> Tensor:

@@ -119,7 +119,7 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
         targets = self.normalize(thoughts[present])
         embeds = self.get_input_embeddings()(input_ids)
         fed = self._perturb(targets) if replay is None else targets
-        embeds = embeds.index_put((thought_mask,), self.embed_thoughts(fed))
+        embeds = embeds.index_put((thought_mask,), self.thought_in(fed).to(embeds.dtype))
         following = labels[:, 1:]
         if replay is not None:
             states, logits = self.run_backbone(embeds[:, :-1], logits_at=following != IGNORE)
@@ -129,9 +129,9 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
         states, token_losses = self.token_losses(embeds[:, :-1], following)
         is_stop = self.is_marker(following[following != IGNORE])
         thought_losses = self.thought_head(self.head_input(states[thought_mask[:, 1:]]), targets)
-        sums = torch.stack([(token_losses * ~is_stop).sum(), (token_losses * is_stop).sum(), thought_losses.sum()])
+        sums = (token_losses * ~is_stop).sum(), (token_losses * is_stop).sum(), thought_losses.sum()
         counts = self.count_targets(labels, thought_mask) if counts is None else counts
-        text, stop, thought = sums / counts.clamp(min=1e-6)
+        text, stop, thought = (total / count for total, count in zip(sums, counts.clamp(min=1e-6), strict=True))
         return ATFOutput(
             loss=text + config.thought_loss_weight * thought + config.stop_loss_weight * stop,
             losses={"text_loss": text, "thought_loss": thought, "stop_loss": stop},

@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import json
 import os
-import uuid
 from pathlib import Path
 
 import datasets
@@ -109,7 +108,7 @@ def _encode_shard(crvae: CRVAEModel, shard: dict[str, list], batch_size: int, ba
 
 def _write_shard(registers: list[list[list[float]]], file: Path) -> None:
     table = pa.table({"registers": pa.array(registers, pa.list_(pa.list_(pa.float32())))})
-    partial = file.with_suffix(f".{uuid.uuid4().hex}.partial")  # some network file systems ignore locks
+    partial = file.with_suffix(".partial")
     with pa.ipc.new_stream(partial, table.schema) as writer:
         writer.write_table(table)
     partial.replace(file)

@@ -1,8 +1,10 @@
 """What every recipe does: checks its options, guards its folder, and continues where it stopped."""
 
+import contextlib
 import dataclasses
 import json
 import re
+import shutil
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -80,7 +82,8 @@ def train_to_completion(trainer: Trainer) -> None:
     folder = Path(trainer.args.output_dir)
     if is_finished(folder):
         return
-    trainer.train(resume_from_checkpoint=trainer.args.resume_from_checkpoint or _last_whole_checkpoint(folder))
+    last = _last_whole_checkpoint(folder, remove_broken=trainer.args.should_save)
+    trainer.train(resume_from_checkpoint=trainer.args.resume_from_checkpoint or last)
     if trainer.eval_dataset is not None and not _evaluated_at_the_end(trainer):
         trainer.evaluate()
     trainer.save_model()
@@ -97,15 +100,19 @@ def _evaluated_at_the_end(trainer: Trainer) -> bool:
     )
 
 
-def _last_whole_checkpoint(folder: Path) -> str | None:
-    """The Trainer writes trainer_state.json last, so a checkpoint in which it parses is whole."""
-    steps = {}
-    for state in folder.glob("checkpoint-*/trainer_state.json"):
-        try:
-            steps[json.loads(state.read_text())["global_step"]] = str(state.parent)
-        except json.JSONDecodeError:
-            continue
-    return steps[max(steps)] if steps else None
+def _last_whole_checkpoint(folder: Path, remove_broken: bool = False) -> str | None:
+    """The Trainer writes trainer_state.json last, so a checkpoint in which it parses is whole.
+
+    `save_total_limit` would count a later, half-written one, and could drop a whole one in its favour.
+    """
+    checkpoints = {int(path.name[11:]): path for path in folder.glob("checkpoint-*") if path.name[11:].isdigit()}
+    for _, checkpoint in sorted(checkpoints.items(), reverse=True):
+        with contextlib.suppress(FileNotFoundError, json.JSONDecodeError):
+            json.loads((checkpoint / "trainer_state.json").read_text())
+            return str(checkpoint)
+        if remove_broken:
+            shutil.rmtree(checkpoint)
+    return None
 
 
 def _flatten(options: dict[str, Any], prefix: str = "") -> dict[str, Any]:
