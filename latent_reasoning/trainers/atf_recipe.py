@@ -1,5 +1,6 @@
 """`method: atf`: trains a CR-VAE, encodes the data with it, and trains an ATF model on the registers."""
 
+import gc
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,7 @@ DATA_OPTIONS = ("dataset_name", "eval_dataset_name", "columns", "answer_style", 
 
 def run_atf_recipe(options: dict[str, Any]) -> None:
     """The options of both stages are checked, and the data read, before any training starts."""
-    atf = Stage(options, ATFForCausalLM, ATFSFTConfig, ("method", "crvae", *DATA_OPTIONS))
+    atf = atf_stage(options)
     stages_folder = Path(atf.args.output_dir, STAGES_FOLDER)
     crvae = _plan_crvae(options, atf, stages_folder / "crvae")
     if is_finished(atf.args.output_dir):
@@ -48,10 +49,16 @@ def run_atf_recipe(options: dict[str, Any]) -> None:
             model = crvae.build_model(data["train_dataset"])
             _train(CRVAETrainer(model, crvae.args, peft_config=crvae.peft_config, **data), names)
             del model
+            gc.collect()  # a trainer is full of cycles, and holds its optimiser's memory
+            atf = atf_stage(options)  # new arguments reset Accelerate, which takes one DeepSpeed engine only
         crvae = crvae.args.output_dir
     atf.args.encoding_cache_dir = atf.args.encoding_cache_dir or str(stages_folder / "registers")
     model = atf.build_model(data["train_dataset"])
     _train(ATFSFTTrainer(model, atf.args, peft_config=atf.peft_config, crvae=crvae, **data), names)
+
+
+def atf_stage(options: dict[str, Any]) -> Stage:
+    return Stage(options, ATFForCausalLM, ATFSFTConfig, ("method", "crvae", *DATA_OPTIONS))
 
 
 def _plan_crvae(options: dict[str, Any], atf: Stage, folder: Path) -> Stage | str | None:

@@ -10,13 +10,11 @@ from transformers import PreTrainedTokenizerBase
 from trl import SFTTrainer
 
 from latent_reasoning.modeling.backbone_wrapper import IGNORE
-from latent_reasoning.modeling.modeling_atf import ATFForCausalLM
 from latent_reasoning.modeling.prompts import THINK_TAGS, tokenize_prompts, tokenize_texts
 from latent_reasoning.tasks.traces import REASON, drop_rows, map_uncached
-from latent_reasoning.trainers.atf_recipe import DATA_OPTIONS, load_recipe_data
+from latent_reasoning.trainers.atf_recipe import atf_stage, load_recipe_data
 from latent_reasoning.trainers.atf_sft_trainer import ATFSFTConfig
 from latent_reasoning.trainers.crash_safety import CrashSafeTrainer
-from latent_reasoning.trainers.recipe_stage import Stage
 from latent_reasoning.trainers.recipes import is_finished, train_to_completion
 
 
@@ -28,7 +26,7 @@ class TextTrainer(CrashSafeTrainer, SFTTrainer):
 
 
 def run_text_cot_recipe(options: dict[str, Any]) -> None:
-    stage = Stage(options, ATFForCausalLM, ATFSFTConfig, ("method", "crvae", *DATA_OPTIONS))
+    stage = atf_stage(options)
     if stage.peft_config is not None:
         raise ValueError("`text_cot` trains the whole model: pass `--lora null`.")
     if is_finished(stage.args.output_dir):
