@@ -23,13 +23,22 @@ class ZeroLinear(nn.Linear):
     """A layer that starts at zero, so that its block starts as the identity."""
 
 
+class BlockLinear(nn.Linear):
+    """Gives each of the two guidance branches of one row a thread: a CPU's BLAS leaves so small a product to one."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.is_cpu and not torch.compiler.is_compiling() and input.shape[:-1] == (2, 1):
+            return torch.baddbmm(self.bias, input, self.weight.T.expand(2, -1, -1))
+        return super().forward(input)
+
+
 class ModulatedMLP(nn.Module):
     """Residual MLP blocks whose LayerNorm shift, scale and gate come from a condition."""
 
     def __init__(self, width: int, depth: int, output_size: int) -> None:
         super().__init__()
         self.blocks = nn.ModuleList(
-            nn.Sequential(nn.Linear(width, width), nn.SiLU(), nn.Linear(width, width)) for _ in range(depth)
+            nn.Sequential(BlockLinear(width, width), nn.SiLU(), BlockLinear(width, width)) for _ in range(depth)
         )
         self.modulate = ZeroLinear(width, (3 * depth + 2) * width)
         self.output = ZeroLinear(width, output_size)
