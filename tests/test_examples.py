@@ -13,6 +13,8 @@ from latent_reasoning import bundled, load_examples
 from latent_reasoning.cli.loading import load_pipeline
 from latent_reasoning.cli.main import main
 from latent_reasoning.modeling.portable import weights_digest
+from latent_reasoning.modeling.puzzle_rules import RULES
+from latent_reasoning.modeling.thought_heads import HEADS
 
 ROOT = Path(__file__).parents[1]
 TINY = {
@@ -40,6 +42,18 @@ def test_the_readmes_commands_run(tmp_path, monkeypatch):
     assert len(lines) == len(TINY)
     for words in map(shlex.split, lines):
         assert main([*words, *TINY[f"{words[0]} {Path(words[1]).stem}"].split()]) == 0
+
+
+def test_the_architecture_pages_head_process_and_task_train_and_answer(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for table, name in ((HEADS, "median"), (RULES, "sorting")):
+        monkeypatch.setitem(table, name, None)  # so that they are removed afterwards
+    snippets = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"), re.DOTALL
+    )
+    (tmp_path / "trials.py").write_text("\n".join(snippets), encoding="utf-8")
+    runpy.run_path(str(tmp_path / "trials.py"), run_name="trials")
+    assert "{'answer': '049', 'valid': True, 'num_evaluations': 2}" in capsys.readouterr().out
 
 
 def test_the_sorting_table_is_sorted_and_its_splits_are_apart(tmp_path, monkeypatch):

@@ -24,7 +24,7 @@ def describe_solver(model: SequenceSolver, examples: list[str], settings: dict[s
         "maze": f"It solves {sizes}. {CHECKED}",
         "sudoku": f"It solves 9×9 Sudokus like those it was trained on. {CHECKED}",
         None: "It maps strings like those it was trained on to other strings. Nothing checks its answers.",
-    }[config.task]
+    }.get(config.task, f"It solves the task `{config.task}`. {CHECKED}")
     num_steps, sampler, do_sample = model.sampling_options()
     return ModelDescription(
         summary=(
