@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test test-slow lint gpu-check
+.PHONY: install demo test test-slow lint gpu-check gpu-tests gpu-table has-gpu
 
 install: $(INSTALLED)
 
@@ -27,8 +27,16 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Uses the current interpreter and downloads nothing, so it runs on a cluster node as it is.
-gpu-check:
+# These use the current interpreter and one GPU, and download nothing, so they run on a cluster node as it is.
+ON_ONE_GPU = devices=$${CUDA_VISIBLE_DEVICES:-0}; CUDA_VISIBLE_DEVICES=$${devices%%,*} HF_HUB_OFFLINE=1 $(PYTHON) -u
+
+gpu-check: gpu-tests gpu-table
+
+gpu-tests: has-gpu
+	$(ON_ONE_GPU) -m pytest -m gpu
+
+gpu-table: has-gpu
+	$(ON_ONE_GPU) -m benchmarks.speed --setup gpu --parts thought tokens end_to_end samples sft flm
+
+has-gpu:
 	$(PYTHON) -c "import sys, torch; sys.exit(0 if torch.cuda.is_available() else 'gpu-check needs a CUDA device')"
-	HF_HUB_OFFLINE=1 $(PYTHON) -m pytest -m gpu
-	HF_HUB_OFFLINE=1 $(PYTHON) -m benchmarks.speed --setup gpu --parts end_to_end thought tokens samples sft flm

@@ -20,10 +20,12 @@ def main():
     parser.add_argument("model")
     parser.add_argument("--data", default="openai/gsm8k")
     args, extra = parser.parse_known_args()
+    options = {"seed": 0, **parse_flags(extra)}
     pipe = load_pipeline(args.model)
     rows = sorted(load_traces(args.data, name="main", split="test"), key=lambda row: len(row["prompt"]))
-    results = list(tqdm(pipe(iter(rows), batch_size=32, **{"seed": 0, **parse_flags(extra)}), total=len(rows)))
-    stopped = [result["num_thoughts"] < pipe.model.config.max_thoughts for result in results]
+    results = list(tqdm(pipe(iter(rows), batch_size=32, **options), total=len(rows)))
+    most = options.get("max_thoughts", pipe.model.config.max_thoughts)
+    stopped = [result["num_thoughts"] < most for result in results]
     parsed = [bool(re.fullmatch(r"-?\d*\.?\d+(/\d+)?", r["answer"])) and not r.get("truncated") for r in results]
     report = {
         "questions": len(rows),

@@ -15,6 +15,8 @@ def main():
     parser.add_argument("folder")
     parser.add_argument("name")
     args = parser.parse_args()
+    if not re.fullmatch(r"\w+", args.name):
+        parser.error("NAME must be one word: the folder of that name is replaced")
     model = AutoModel.from_pretrained(args.folder)
     target = FOLDER / args.name
     shutil.rmtree(target, ignore_errors=True)

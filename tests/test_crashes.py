@@ -1,6 +1,7 @@
 """SIGKILL, in the middle of steps and of saves; then the same command must end as an unbroken run does."""
 
 import json
+import os
 import signal
 
 import pytest
@@ -9,8 +10,10 @@ from safetensors.torch import load_file, save_file
 
 from latent_reasoning import ATFSFTConfig, ATFSFTTrainer
 from latent_reasoning.cli.main import main
+from latent_reasoning.folders import locked
 from tests.evaluation.test_math_evaluation import results, samples
 from tests.killing import run_command
+from tests.modeling.test_portable import edit_config
 from tests.tiny_models import FAMILIES, quick_args, sums, tiny_atf
 
 STEP = "transformers:Trainer:training_step"
@@ -32,6 +35,10 @@ GRPO |= {"max_rows": 2, "num_generations": 8, "per_device_train_batch_size": 8, 
 GRPO |= {"num_iterations": 3, "max_completion_length": 2}
 SOLVER = {**SCHEDULE, "method": "flm", "data": "sudoku70", "max_train_examples": 12, "max_eval_examples": 2}
 SOLVER |= {"model_name_or_path": "sudoku", "model": {"default_num_steps": 2}, "muon": True, "augment": True}
+
+EXPERTS = {**THOUGHT["backbone_config"], "model_type": "qwen3_moe", "num_experts": 2, "num_experts_per_tok": 1}
+EXPERTS |= {"moe_intermediate_size": 8}
+del EXPERTS["head_dim"]
 
 IN_TRAINING = [
     (STEP, 4),
@@ -60,10 +67,12 @@ def all_weights(folder):
         (ATF, [*IN_TRAINING, (ENCODING, 2), (STEP, 4), *IN_TRAINING[2:], IN_THE_FINAL_SAVE]),
         ({**ATF, "lora": {"r": 2, "lora_dropout": 0.1}}, [(STEP, 9 + 4), *IN_TRAINING[2:], IN_THE_FINAL_SAVE]),
         ({**ATF, "method": "text_cot"}, [*IN_TRAINING, IN_THE_FINAL_SAVE]),
+        ({**ATF, "backbone_config": EXPERTS, "max_thoughts": 0}, [(STEP, 4), IN_THE_FINAL_SAVE]),
+        ({**ATF, "backbone_config": EXPERTS, "method": "text_cot"}, [(STEP, 4), IN_THE_FINAL_SAVE]),
         (GRPO, [*IN_TRAINING, IN_THE_FINAL_SAVE]),
         (SOLVER, [*IN_TRAINING, IN_THE_FINAL_SAVE]),
     ],
-    ids=["crvae-encoding-sft", "lora", "text_cot", "grpo", "solver"],
+    ids=["crvae-encoding-sft", "lora", "text_cot", "experts", "text_cot-experts", "grpo", "solver"],
 )
 def test_a_run_killed_again_and_again_ends_with_the_weights_of_an_unbroken_one(recipe, kills, tmp_path):
     assert run_command(command(recipe, tmp_path, "whole")) == 0
@@ -133,3 +142,37 @@ def test_resuming_from_a_checkpoint_that_lacks_a_weight_is_an_error(tmp_path):
     save_file({name: w.clone() for name, w in load_file(file).items() if name != "thought_in.weight"}, file)
     with pytest.raises(ValueError, match=r"does not fit the model: .*thought_in\.weight"):
         answering_at_once(tmp_path).train(resume_from_checkpoint=True)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: os.truncate(folder / "optimizer.pt", 500), "checkpoint-4 is damaged"),
+        (lambda folder: os.truncate(folder / "model.safetensors", 500), "checkpoint-4 is damaged"),
+        (lambda folder: edit_config(folder, format_version=99), "format version 99"),
+    ],
+    ids=range(3),
+)
+def test_resuming_from_a_damaged_or_newer_checkpoint_is_an_error(damage, message, tmp_path):
+    answering_at_once(tmp_path).train()
+    damage(tmp_path / "checkpoint-4")
+    with pytest.raises(ValueError, match=message):
+        answering_at_once(tmp_path).train(resume_from_checkpoint=True)
+
+
+def test_a_folder_with_the_users_files_or_another_live_run_is_refused(tmp_path, capsys):
+    arguments = command(SOLVER, tmp_path, "run")
+    with locked(tmp_path / "run"):
+        assert main(arguments) == 1
+    assert "Another training run is running" in capsys.readouterr().err
+    for name in ("README.md", "settings.json"):
+        (tmp_path / name).write_text("mine")
+    assert main([*arguments[:-1], str(tmp_path)]) == 1
+    assert main(["eval", "arithmetic", "--data", "arithmetic", "--limit", "1", "--output_dir", str(tmp_path)]) == 1
+    assert (tmp_path / "README.md").read_text() == (tmp_path / "settings.json").read_text() == "mine"
+
+
+def test_no_hub_token_is_saved(tmp_path):
+    args = quick_args(ATFSFTConfig, tmp_path, hub_token="hf_secret", model_init_kwargs={"token": "hf_secret"})
+    ATFSFTTrainer(tiny_atf(max_thoughts=0)[0], args, sums()).save_model()
+    assert not any(b"hf_secret" in file.read_bytes() for file in tmp_path.iterdir() if file.is_file())

@@ -3,6 +3,7 @@
 import re
 import runpy
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -87,9 +88,8 @@ def test_the_manuals_links_and_file_names_lead_somewhere():
 
 
 @pytest.mark.slow
-def test_the_speed_benchmark_runs_and_its_outputs_agree(monkeypatch, capsys):
-    monkeypatch.setattr(
-        sys, "argv", ["speed", "--setup", "tiny", "--parts", "end_to_end", "thought", "tokens", "samples"]
-    )
-    runpy.run_module("benchmarks.speed", run_name="__main__")
-    assert capsys.readouterr().out.count("checked:") == 5
+def test_the_speed_benchmark_runs_and_its_outputs_agree():
+    parts = ["thought", "tokens", "end_to_end", "samples", "sft", "flm"]
+    command = [sys.executable, "-m", "benchmarks.speed", "--setup", "tiny", "--parts", *parts]
+    printed = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True, timeout=900).stdout
+    assert printed.count("checked:") == 6 and "memory, ATF / TRL" in printed

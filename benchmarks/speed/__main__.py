@@ -12,8 +12,7 @@ from benchmarks.speed.growth import growth
 from benchmarks.speed.setups import SETUPS
 from benchmarks.speed.training import sft
 
-# On a GPU the longest run goes first, so that the others share its cache and its graph.
-GENERATION = ("end_to_end", "thought", "tokens", "samples")
+GENERATION = ("thought", "tokens", "end_to_end", "samples")
 OTHERS = {"sft": sft, "flm": flm, "growth": growth}
 PARTS = [*GENERATION, *OTHERS]
 

@@ -26,6 +26,7 @@ def flm(setup: Setup) -> None:
 def _race_solver(setup: Setup, shape: tuple[int, ...], dtype: torch.dtype, limit: float) -> None:
     characters, layers, width, heads = shape
     torch.manual_seed(0)
+    torch.compiler.reset()  # or a later size would get kernels for any size
     length = setup.length(characters) + 1
     sizes = {"num_hidden_layers": layers, "hidden_size": width, "num_attention_heads": heads, **setup.solver_options}
     with torch.device(setup.device):
@@ -38,14 +39,15 @@ def _race_solver(setup: Setup, shape: tuple[int, ...], dtype: torch.dtype, limit
         "tuned": partial(seconds, fast, batch[:1]),
     }
     batched = f"tuned, {len(batch)} at once"
-    entrants[batched] = lambda: seconds(fast, batch) / len(batch)
-    times = race(entrants, setup.long_repeats if setup.device == "cpu" else setup.repeats)
+    if shape == SOLVERS["Maze10"]:  # on a GPU each batch size is compiled apart
+        entrants[batched] = lambda: seconds(fast, batch) / len(batch)
+    times = race(entrants, setup.repeats)
     width, positions = plain.config.hidden_size, 2 * length
     # The last feed-forward layer leaves out the prompt.
     flops = (
         plain.config.num_hidden_layers * positions * (24 * width**2 + 4 * positions * width) - 16 * length * width**2
     )
-    for name in ("tuned", batched):
+    for name in list(entrants)[1:]:
         print_ratio(f"plain / {name}", times["plain"], times[name])
         print_share(name, STEPS * flops, times[name], limit)
     state, t = torch.randn(1, length, plain.config.vocab_size, device=plain.device), torch.zeros(1, device=plain.device)

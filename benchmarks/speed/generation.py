@@ -91,14 +91,15 @@ class Generation:
         """16 samples of 7 thoughts and 16 tokens, for a prompt of 256, all on the default path."""
         prompt, length = self._prompt(self.setup.length(256)), self.setup.length(16)
         run = partial(self.atf, 7, length)
-        run(prompt=prompt)
+        warm_up = sum(seconds(run, prompt=prompt, num_return_sequences=count) for count in (1, 16))
+        print(f"  warm-up {warm_up + seconds(run, prompt=prompt.repeat(16, 1)):.1f} s")
         times = race(
             {
                 "loop": partial(seconds, lambda: [run(prompt=prompt, seed=seed) for seed in range(16)]),
                 "repeated prompts": partial(seconds, run, prompt=prompt.repeat(16, 1), seed=None),
                 "shared prefill": partial(seconds, run, prompt=prompt, num_return_sequences=16),
             },
-            self.setup.long_repeats,
+            min(self.setup.repeats, 3),
             warm_up=False,
         )
         for name in ("loop", "repeated prompts"):

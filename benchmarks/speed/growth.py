@@ -43,5 +43,5 @@ def _measure(name: str, size: int, device: str) -> tuple[float, int]:
             "thoughts": lambda n: model.generate(**inputs, min_thoughts=n, max_thoughts=n, max_new_tokens=1, seed=0),
         }[name]
         work(1)
-        before = peak_bytes()
-        return seconds(work, size), peak_bytes() - before
+        before = peak_bytes(device)
+        return seconds(work, size), peak_bytes(device) - before

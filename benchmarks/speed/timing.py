@@ -74,9 +74,9 @@ def flops_per_second(device: torch.device, dtype: torch.dtype, side: int) -> flo
     return 2 * side**3 / min(seconds(torch.mm, matrix, matrix) for _ in range(10))
 
 
-def peak_bytes() -> int:
+def peak_bytes(device: str) -> int:
     """Allocated on a GPU; on a CPU, the process's resident set, which Linux gives in KiB."""
-    if torch.cuda.is_available():
+    if device == "cuda":
         return torch.cuda.max_memory_allocated()
     return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 

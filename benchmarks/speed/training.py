@@ -71,7 +71,7 @@ def _train(setup: Setup, name: str) -> tuple[float, int, int, float]:
         trainer.remove_callback(PrinterCallback)
         trainer.train()
     step = statistics.median(end - start for start, end in itertools.pairwise(watch.marks))
-    return step, peak_bytes(), positions, 6 * backbone.num_parameters() * ROWS * positions
+    return step, peak_bytes(setup.device), positions, 6 * backbone.num_parameters() * ROWS * positions
 
 
 def _text(tokenizer: Any, tokens: int) -> str:

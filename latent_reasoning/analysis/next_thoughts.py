@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 
 from latent_reasoning.analysis.report import Report, panels
-from latent_reasoning.modeling.answering import MAX_RETURN_SEQUENCES
-from latent_reasoning.modeling.options import require_int
+from latent_reasoning.modeling.options import MAX_SAMPLES, require_int
 from latent_reasoning.modeling.portable import evaluating, weights_digest
 from latent_reasoning.modeling.row_noise import RowNoise
 from latent_reasoning.modeling.thinking import given_thoughts
@@ -33,7 +32,7 @@ def next_thoughts(
     """
     require_int("after", after, 0)
     require_int("seed", seed, 0)
-    require_int("num_samples", num_samples, 2, MAX_RETURN_SEQUENCES)
+    require_int("num_samples", num_samples, 2, MAX_SAMPLES)
     if not models or any(model.config.model_type != "atf" for model in models):
         raise ValueError("Only an ATF model has thoughts.")
     crvae = models[0].get_crvae()

@@ -3,7 +3,6 @@
 import argparse
 import dataclasses
 import json
-import os
 import tempfile
 from contextlib import nullcontext
 from pathlib import Path
@@ -11,15 +10,13 @@ from typing import Any
 
 from rich.console import Console
 
-from latent_reasoning.checkpoints import FOLDER
 from latent_reasoning.cli.loading import load_model
+from latent_reasoning.evaluation.math_card import add_to_card
 from latent_reasoning.evaluation.math_run import MathRun, evaluate_math, regrade
 from latent_reasoning.evaluation.math_sweep import sweep_math
-from latent_reasoning.evaluation.run_record import LOCK, locked
 from latent_reasoning.evaluation.solver_report import terminal_tables, write_report
 from latent_reasoning.evaluation.solver_sweep import Sweep, evaluate_solver
-from latent_reasoning.hub_cards.card import public_name
-from latent_reasoning.hub_cards.results import add_results
+from latent_reasoning.folders import locked
 from latent_reasoning.processes import is_main_process, join_processes
 from latent_reasoning.tasks.bad_rows import BadRows
 from latent_reasoning.trainers.recipe_files import parse_flags
@@ -77,22 +74,8 @@ def _evaluate_math(model: Any, tokenizer: Any, args: argparse.Namespace, options
     if is_main_process():
         print(json.dumps(results, indent=2))
         if not options.get("control") and "skipped" not in results:
-            _add_to_card(Path(args.model), math_run, results)
+            add_to_card(Path(args.model), math_run, results)
     return results.get("skipped", [])
-
-
-def _add_to_card(folder: Path, math_run: MathRun, results: dict[str, Any]) -> None:
-    card = (folder / "README.md").resolve()
-    is_writable = os.access(card, os.W_OK) and card.parent == folder.resolve()  # not a link into a cache
-    if not is_writable or card.is_relative_to(FOLDER.resolve()):
-        return
-    metrics = {"accuracy": results["accuracy"]}
-    if math_run.num_samples > 1:
-        metrics[f"pass@{math_run.num_samples}"] = results["pass_at_k"][str(math_run.num_samples)]
-        metrics["self_consistency"] = results["self_consistency"]
-    settings = {"problems": results["problems"], "num_samples": math_run.num_samples, "seed": math_run.seed}
-    settings.update(split=math_run.split, **math_run.generation)
-    add_results(card.parent, public_name(math_run.data), metrics, settings)
 
 
 def _evaluate_solver(model: Any, args: argparse.Namespace, options: dict[str, Any]) -> list[str]:
@@ -107,6 +90,5 @@ def _evaluate_solver(model: Any, args: argparse.Namespace, options: dict[str, An
         if folder:
             circumstances = {"device": str(model.device), "dtype": str(model.dtype), "skipped": bad_rows.messages}
             write_report(scores, folder, {"model": args.model, **dataclasses.asdict(sweep), **circumstances})
-    for name in (JOURNAL, LOCK) if folder else ():
-        (args.output_dir / name).unlink(missing_ok=True)
+            (folder / JOURNAL).unlink()
     return bad_rows.messages

@@ -27,8 +27,13 @@ def load_model(model: str, trust_remote_code: bool = False, exact: bool = False)
     # The bundled models are too small to gain from bfloat16, and their figures were measured in float32.
     dtype = torch.bfloat16 if has_fast_bf16() and not exact and Path(model).parent != FOLDER else torch.float32
     is_ours = find_adapter_config_file(model) or "format_version" in PreTrainedConfig.get_config_dict(model)[0]
-    auto_class = AutoModel if is_ours else AutoModelForCausalLM
-    loaded = auto_class.from_pretrained(model, trust_remote_code=trust_remote_code, dtype=dtype)
+    options = {"trust_remote_code": trust_remote_code, "dtype": dtype}
+    if is_ours:
+        loaded = AutoModel.from_pretrained(model, **options)
+    else:
+        loaded, info = AutoModelForCausalLM.from_pretrained(model, **options, output_loading_info=True)
+        if missing := sorted(info["missing_keys"]):
+            raise ValueError(f"{model} lacks {len(missing)} of its weights, such as {missing[0]}.")
     tokenizer = getattr(loaded, "saved_tokenizer", None)
     if tokenizer is None:
         tokenizer = AutoTokenizer.from_pretrained(model, trust_remote_code=trust_remote_code)

@@ -8,8 +8,18 @@ from typing import NoReturn
 from huggingface_hub.errors import StrictDataclassError
 from jinja2 import TemplateError
 from safetensors import SafetensorError
+from torch import OutOfMemoryError
 
-MISTAKES = (ValueError, OSError, FloatingPointError, ImportError, SafetensorError, StrictDataclassError, TemplateError)
+MISTAKES = (
+    ValueError,
+    OSError,
+    FloatingPointError,
+    ImportError,
+    OutOfMemoryError,
+    SafetensorError,
+    StrictDataclassError,
+    TemplateError,
+)
 
 # command: (module, help). A module is imported only when its command runs, since the trainers are slow to import.
 COMMANDS = {

@@ -16,8 +16,8 @@ from latent_reasoning.modeling.options import require_int
 from latent_reasoning.modeling.prompts import MAX_PROMPT_CHARACTERS
 from latent_reasoning.pipelines.latent_reasoning_pipeline import LatentReasoningPipeline
 from latent_reasoning.tasks.bad_rows import BadRows, require_readable
-from latent_reasoning.tasks.input_files import read_input_file
-from latent_reasoning.tasks.table_rows import PLACE, is_text_table, read_rows
+from latent_reasoning.tasks.input_files import board_text, read_inputs
+from latent_reasoning.tasks.table_rows import PLACE
 from latent_reasoning.trainers.recipe_files import parse_flags
 
 SHOWN_APART = ("answer", "text", "thoughts", "samples")
@@ -81,13 +81,13 @@ def printable(text: str) -> str:
 
 
 def _read_rows(path: Path, task: str | None) -> Iterator[dict[str, Any]]:
-    if is_text_table(path):
-        return read_rows(path)
     if path.suffix.lower() == ".parquet":
         from latent_reasoning.tasks.tables import load_table  # `datasets` is slow to import
 
-        return ({**row, PLACE: f"row {number}"} for number, row in enumerate(load_table(path), start=1))
-    return ({"input": text, PLACE: place} for place, text in read_input_file(path, task).items())
+        rows: Any = ({**row, PLACE: f"row {number}"} for number, row in enumerate(load_table(path), start=1))
+    else:
+        rows = read_inputs(path, task)
+    return ({name: board_text(cell) if task else cell for name, cell in row.items()} for row in rows)
 
 
 def _check(

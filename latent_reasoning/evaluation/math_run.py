@@ -14,8 +14,7 @@ from latent_reasoning.evaluation.math_metrics import summarize
 from latent_reasoning.evaluation.reasoners import LatentReasoner, TextReasoner
 from latent_reasoning.evaluation.run_record import RunRecord, locked
 from latent_reasoning.modeling.answer_text import extract_answer
-from latent_reasoning.modeling.answering import MAX_RETURN_SEQUENCES
-from latent_reasoning.modeling.options import require_int
+from latent_reasoning.modeling.options import MAX_SAMPLES, require_int
 from latent_reasoning.modeling.portable import weights_digest
 from latent_reasoning.processes import gathered, is_main_process, shared_out
 from latent_reasoning.tasks.bad_rows import BadRows
@@ -29,7 +28,7 @@ GRADED_AT_ONCE = 1024
 class MathRun:
     """
     Args:
-        batch_size: Problems at once; each takes `num_samples` rows.
+        batch_size: Problems at once; each takes `num_samples` rows, and a batch at most 4,096.
         generation: Options for `generate`, with `control` or `thinking_budget`.
     """
 
@@ -44,7 +43,7 @@ class MathRun:
     generation: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        require_int("num_samples", self.num_samples, 1, MAX_RETURN_SEQUENCES)
+        require_int("num_samples", self.num_samples, 1, MAX_SAMPLES)
         require_int("batch_size", self.batch_size, 1)
         require_int("seed", self.seed, 0)
         if self.limit is not None:
@@ -80,9 +79,8 @@ def evaluate_math(model: Any, tokenizer: Any, run: MathRun, folder: Path) -> dic
         if record is not None:
             _grade_again(record)  # the grader may have been mended since
         done = gathered(None if record is None else len(record))[0]
-        batches = [
-            range(len(problems))[start : start + run.batch_size] for start in range(done, len(problems), run.batch_size)
-        ]
+        size = min(run.batch_size, MAX_SAMPLES // run.num_samples)
+        batches = [range(start, min(start + size, len(problems))) for start in range(done, len(problems), size)]
         with tqdm(total=len(problems), initial=done, unit="problem", disable=record is None or None) as progress:
             for batch, samples in shared_out(answer, batches):
                 if record is not None:

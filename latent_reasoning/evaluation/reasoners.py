@@ -13,7 +13,13 @@ from latent_reasoning.evaluation.math_metrics import trajectory_diversity
 from latent_reasoning.modeling.answering import AnswerWriter, default_max_new_tokens
 from latent_reasoning.modeling.configuration_atf import THINKING_OPTIONS
 from latent_reasoning.modeling.options import require_choice, require_int
-from latent_reasoning.modeling.prompts import THINK_TAGS, fix_prompt_format, require_prompt_text, tokenize_prompts
+from latent_reasoning.modeling.prompts import (
+    THINK_TAGS,
+    fix_prompt_format,
+    pad_left,
+    require_prompt_text,
+    tokenize_prompts,
+)
 from latent_reasoning.modeling.row_noise import RowNoise
 from latent_reasoning.modeling.thinking import Context
 
@@ -35,13 +41,13 @@ class LatentReasoner:
 
     def answer(self, prompts: list[list[int]], batch: range, num_samples: int, seed: int) -> list[dict[str, Any]]:
         """`num_samples` results for each of the `prompts` whose index is in `batch`."""
-        inputs = _pad(self.model, self.tokenizer, [prompts[index] for index in batch])
+        inputs = pad_left([prompts[index] for index in batch], self.tokenizer, self.model.device)
         options = {"seed": seed, "num_return_sequences": num_samples, "tokenizer": self.tokenizer, **self.options}
         if self.control is not None:
             if self.control == "swapped" and len(prompts) < 2:
                 raise ValueError("Swapping thoughts needs at least two problems.")
             donors = [prompts[(index + (self.control == "swapped")) % len(prompts)] for index in batch]
-            options.update(self._control_thoughts(_pad(self.model, self.tokenizer, donors), options))
+            options.update(self._control_thoughts(pad_left(donors, self.tokenizer, self.model.device), options))
         began = time.perf_counter()
         output = self.model.generate(**inputs, **options, return_dict_in_generate=True)
         results = self.model.read_answers(output, inputs["input_ids"].shape[1], self.tokenizer, options)
@@ -78,6 +84,8 @@ class TextReasoner:
             require_int("thinking_budget", thinking_budget, 0, self.options["max_new_tokens"] - 2)
             if self.closing is None:
                 raise ValueError("`thinking_budget` needs a tokenizer that has the token `</think>`.")
+        if "max_length" in options:
+            raise ValueError("`max_length` would depend on a batch's longest prompt: use `max_new_tokens`.")
         if latent_only := options.keys() & {"control", *THINKING_OPTIONS}:
             raise ValueError(f"`{min(latent_only)}` applies to ATF models, and this model thinks in text.")
 
@@ -91,7 +99,7 @@ class TextReasoner:
 
     @torch.no_grad()
     def answer(self, prompts: list[list[int]], batch: range, num_samples: int, seed: int) -> list[dict[str, Any]]:
-        inputs = _pad(self.model, self.tokenizer, [prompts[index] for index in batch])
+        inputs = pad_left([prompts[index] for index in batch], self.tokenizer, self.model.device)
         width = inputs["input_ids"].shape[1]
         options = {"num_return_sequences": num_samples, "pad_token_id": self.tokenizer.pad_token_id, **self.options}
         if self.budget is not None:
@@ -136,8 +144,3 @@ class EndThinking(LogitsProcessor):
         forced = torch.full_like(scores, -torch.inf)
         forced[:, self.closing] = 0
         return torch.where((input_ids[:, self.prompt_width :] == self.closing).any(1, keepdim=True), scores, forced)
-
-
-def _pad(model: Any, tokenizer: Any, prompts: list[list[int]]) -> dict[str, Tensor]:
-    batch = tokenizer.pad({"input_ids": prompts}, padding_side="left", return_tensors="pt", verbose=False)
-    return dict(batch.to(model.device))

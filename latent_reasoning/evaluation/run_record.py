@@ -3,14 +3,15 @@
 import itertools
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from latent_reasoning.folders import locked, replacing
+
+__all__ = ["RunRecord", "locked"]
 
 RECORD_VERSION = 1
-SETTINGS, SAMPLES, RESULTS, LOCK = "settings.json", "samples.jsonl", "results.json", ".lock"
+SETTINGS, SAMPLES, RESULTS = "settings.json", "samples.jsonl", "results.json"
 
 
 class RunRecord:
@@ -27,8 +28,11 @@ class RunRecord:
         """Starts a record, or reopens one that has these settings. A record cut off in mid-problem is trimmed."""
         settings = json.loads(json.dumps({"format_version": RECORD_VERSION, **settings}))
         samples = folder / SAMPLES
+        if (folder / SETTINGS).exists() and b'"format_version"' not in (folder / SETTINGS).read_bytes():
+            raise ValueError(f"{folder} holds a {SETTINGS} that is not an evaluation's. Choose another folder.")
         if not samples.exists() or samples.stat().st_size == 0:
-            (folder / SETTINGS).write_text(json.dumps(settings, indent=2), encoding="utf-8")
+            with replacing(folder / SETTINGS) as draft:
+                draft.write_text(json.dumps(settings, indent=2), encoding="utf-8")
             samples.touch()
         record = cls(folder)
         if changed := sorted(n for n in {*settings, *record.settings} if settings.get(n) != record.settings.get(n)):
@@ -49,37 +53,22 @@ class RunRecord:
             file.write(_as_lines(samples))
 
     def replace(self, batches: Iterable[list[dict[str, Any]]]) -> None:
-        partial = self.folder / f"{SAMPLES}.partial"
-        with partial.open("wb") as file:
+        with replacing(self.folder / SAMPLES) as draft, draft.open("wb") as file:
             file.writelines(map(_as_lines, batches))
-        partial.replace(self.folder / SAMPLES)
 
     def read_results(self) -> dict[str, Any]:
         file = self.folder / RESULTS
         return json.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
 
     def write_results(self, results: dict[str, Any]) -> None:
-        partial = self.folder / f"{RESULTS}.partial"
-        partial.write_text(json.dumps(results, indent=2), encoding="utf-8")
-        partial.replace(self.folder / RESULTS)
+        with replacing(self.folder / RESULTS) as draft:
+            draft.write_text(json.dumps(results, indent=2), encoding="utf-8")
 
     def _whole_problems(self) -> Iterator[list[bytes]]:
         size = self.settings["num_samples"]
         with (self.folder / SAMPLES).open("rb") as file:
             while len(lines := list(itertools.islice(file, size))) == size and lines[-1].endswith(b"\n"):
                 yield lines
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keeps a second live run out of the folder. The lock ends with its process, however that ends."""
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / LOCK).acquire(timeout=0)
-    except Timeout:
-        raise ValueError(f"Another evaluation is running in {folder}.") from None
-    with lock:
-        yield
 
 
 def _as_lines(samples: list[dict[str, Any]]) -> bytes:

@@ -14,8 +14,10 @@ from accelerate import PartialState
 
 from latent_reasoning.evaluation.solver_report import write_report
 from latent_reasoning.evaluation.solver_sweep import Score, Sweep, evaluate_solver
+from latent_reasoning.folders import replacing
+from latent_reasoning.hub_cards.card import public_options
 from latent_reasoning.modeling.options import require_choice
-from latent_reasoning.processes import gathered, is_main_process
+from latent_reasoning.processes import gathered, is_main_process, join_processes
 from latent_reasoning.tasks.solver_data import load_examples
 from latent_reasoning.trainers.recipe_files import read_recipe
 from latent_reasoning.trainers.recipes import claim_output_dir
@@ -28,16 +30,17 @@ def run_comparison(options: dict[str, Any], recipe_folder: Path) -> list[Score]:
     """Writes a model for each run and one report into `output_dir`. What is there already is not done again."""
     runs = plan_runs(options, recipe_folder)
     for run_options, sweep in runs.values():  # a mistake should not wait for hours of training to be found
-        recipe, _, _ = parse_solver_recipe(run_options)
+        task = recipe_config(*parse_solver_recipe(run_options)[:2]).task
         for source in sweep.data:
-            load_examples(str(source), recipe.task, sweep.split, limit=1, paper_split=sweep.uses_paper_split(source))
+            load_examples(str(source), task, sweep.split, limit=1, paper_split=sweep.uses_paper_split(source))
         claim_output_dir(run_options)
     for run_options, _ in runs.values():
         run_solver_recipe(run_options)
+    join_processes()
     scores = [score for name, (run_options, sweep) in runs.items() for score in _score_run(name, run_options, sweep)]
     if not is_main_process():
         return []
-    write_report(scores, Path(options["output_dir"]), options)
+    write_report(scores, Path(options["output_dir"]), public_options(options))
     return scores
 
 
@@ -100,7 +103,6 @@ def _score_run(name: str, run: dict[str, Any], sweep: Sweep) -> list[Score]:
     model = METHODS[run["method"]].from_pretrained(run["output_dir"]).to(PartialState().device)
     scores = evaluate_solver(model, sweep, name)
     if is_main_process():
-        draft = record.with_suffix(".tmp")
-        draft.write_text(json.dumps({"key": key, "scores": [dataclasses.asdict(score) for score in scores]}))
-        draft.replace(record)
+        with replacing(record) as draft:
+            draft.write_text(json.dumps({"key": key, "scores": [dataclasses.asdict(score) for score in scores]}))
     return scores

@@ -68,6 +68,13 @@ def is_hub_id(source: str | None) -> bool:
     return source is not None and bool(re.fullmatch(r"[\w.-]+/[\w.-]+", source)) and not os.path.exists(source)
 
 
+def public_options(options: Any) -> Any:
+    """Options without the Hub tokens among them, at any depth."""
+    if not isinstance(options, dict):
+        return options
+    return {name: public_options(value) for name, value in options.items() if name not in ("token", "hub_token")}
+
+
 def public_name(source: str) -> str:
     """A card is published, so it names a local file without the folders above it."""
     return source if is_hub_id(source) else Path(source).name

@@ -1,20 +1,20 @@
 """Writes the answer after the thoughts, by the backbone's own `generate`."""
 
 import math
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
 from torch import Tensor
 from transformers import GenerationConfig
 
-from .compiled_steps import CompiledSteps
+from .compiled_steps import CompiledSteps, compiled_steps
 from .configuration_atf import THINKING_OPTIONS
 from .decoding_loops import compiled_loop, seeded_loop
-from .options import require_choice, require_int, require_known, require_number
+from .options import MAX_SAMPLES, require_choice, require_int, require_known, require_number
 from .row_noise import RowNoise
 from .thinking import Context
 
-MAX_RETURN_SEQUENCES = 4096
 DEFAULT_MAX_NEW_TOKENS = 256
 HOOKS = ("logits_processor", "prefix_allowed_tokens_fn", "stopping_criteria", "streamer", "tokenizer")
 TEXT_OPTIONS = [name for name in vars(GenerationConfig()) if not name.startswith(("_", "transformers_"))]
@@ -72,7 +72,7 @@ class AnswerWriter:
         self._check_values()
 
     def _check_values(self) -> None:
-        require_int("num_return_sequences", self.num_samples, 1, MAX_RETURN_SEQUENCES)
+        require_int("num_return_sequences", self.num_samples, 1, MAX_SAMPLES)
         require_int("max_new_tokens", self.options["max_new_tokens"], 1)
         for name, high in (("temperature", math.inf), ("repetition_penalty", math.inf), ("top_p", 1), ("min_p", 1)):
             if self.options.get(name) is not None:
@@ -86,9 +86,9 @@ class AnswerWriter:
         if self.options.get("stop_strings") and self.options.get("tokenizer") is None:
             raise ValueError("`stop_strings` needs `tokenizer=` too.")
 
-    def compiled_steps(self, backbone: Any, context_length: int) -> CompiledSteps | None:
+    def compiled_steps(self, backbone: Any, context_length: int) -> AbstractContextManager[CompiledSteps | None]:
         """With `compile`, the steps for a context of up to this many positions and its answer."""
-        return CompiledSteps(backbone, context_length + self.options["max_new_tokens"]) if self.compile else None
+        return compiled_steps(backbone, context_length + self.options["max_new_tokens"] if self.compile else None)
 
     def write(
         self,
@@ -108,15 +108,16 @@ class AnswerWriter:
         if seed is not None and options.get("do_sample"):
             noise = RowNoise(input_ids, attention_mask, self.num_samples, seed, stream="text")
             options["custom_generate"] = seeded_loop(noise, options.get("streamer"))
-        if steps := steps or self.compiled_steps(backbone, context.embeds.shape[1]):
-            options["custom_generate"] = compiled_loop(steps, context, noise, options.get("streamer"))
-        return backbone.generate(
-            input_ids=input_ids.repeat_interleave(self.num_samples, dim=0),
-            inputs_embeds=context.embeds,
-            attention_mask=context.attention_mask,
-            cache=None if steps else context.cache,
-            **options,
-        )
+        with nullcontext(steps) if steps else self.compiled_steps(backbone, context.embeds.shape[1]) as steps:
+            if steps:
+                options["custom_generate"] = compiled_loop(steps, context, noise, options.get("streamer"))
+            return backbone.generate(
+                input_ids=input_ids.repeat_interleave(self.num_samples, dim=0),
+                inputs_embeds=context.embeds,
+                attention_mask=context.attention_mask,
+                cache=None if steps else context.cache,
+                **options,
+            )
 
 
 def answer_lengths(answers: Tensor, end_ids: int | list[int]) -> list[int]:

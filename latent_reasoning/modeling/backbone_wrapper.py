@@ -19,6 +19,7 @@ from transformers import (
 )
 from transformers.configuration_utils import SubConfigSpec
 
+from .markers import fit_embeddings
 from .options import require_int, require_known
 from .portable import PortableConfig, PortableModel
 from .prompts import fix_prompt_format
@@ -76,9 +77,7 @@ class BackboneWrapper(PortableModel):
     def __init__(self, config: WrapperConfig, backbone: PreTrainedModel | None = None) -> None:
         super().__init__(config)
         self.backbone = AutoModelForCausalLM.from_config(config.text_config) if backbone is None else backbone
-        parameters = inspect.signature(self.backbone.forward).parameters
-        self._takes_positions = "position_ids" in parameters
-        self._takes_logits_to_keep = "logits_to_keep" in parameters
+        self._takes_logits_to_keep = "logits_to_keep" in inspect.signature(self.backbone.forward).parameters
 
     @classmethod
     def from_backbone(
@@ -135,8 +134,7 @@ class BackboneWrapper(PortableModel):
     @classmethod
     def _prepare_backbone(cls, backbone: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> dict[str, Any]:
         """Fits the backbone to the tokenizer, and returns the config fields that follow from it."""
-        if len(tokenizer) > backbone.get_input_embeddings().num_embeddings:
-            backbone.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+        fit_embeddings(backbone, tokenizer)
         return {"eos_token_id": tokenizer.eos_token_id, "pad_token_id": tokenizer.pad_token_id}
 
     def get_input_embeddings(self) -> nn.Module:
@@ -159,22 +157,18 @@ class BackboneWrapper(PortableModel):
         self,
         embeds: Tensor,
         logits_at: Tensor | None = None,
-        attention_mask: Tensor | None = None,
         cache: Cache | None = None,
     ) -> tuple[Tensor, Tensor]:
         """Last hidden states `[B, L, d]`, and float32 logits `[N, V]` for the N true entries of `logits_at` `[B, L]`.
 
         The logits come from the backbone's own forward, so any scaling or capping that it applies is kept.
-        Right-padded batches need no mask under causal attention. A mask covers the cache and the new positions.
+        Right-padded batches need no mask under causal attention.
         """
         if logits_at is None:
             logits_at = torch.zeros(embeds.shape[:2], dtype=torch.bool, device=embeds.device)
         extras = {"logits_to_keep": logits_at} if self._takes_logits_to_keep else {}
-        if attention_mask is not None and self._takes_positions:
-            extras["position_ids"] = (attention_mask.cumsum(1) - 1).clamp(min=0)[:, -embeds.shape[1] :]
         outputs = self.backbone(
             inputs_embeds=embeds,
-            attention_mask=attention_mask,
             cache=cache,
             use_cache=cache is not None,
             output_hidden_states=True,

@@ -1,5 +1,6 @@
 """The steps of `compile=True`: one compiled graph on a static cache, for thoughts and answer tokens alike."""
 
+import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,13 +14,14 @@ from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer, St
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
-from .compilation import ThinProducts, compiled, let_vary
+from .compilation import ThinProducts, compiled, has_fixed_sizes, let_vary, using_attention
 from .steps import AppendingLayer, Steps
 
 ATTENTION = "one_query"
-MIN_CAPACITY = 256
+CAPACITY_STEP = 512
 # A CUDA graph is bound to its tensors' addresses, so a backbone keeps its last static cache for the next call.
 KEPT_CACHES: weakref.WeakKeyDictionary[Any, list[Tensor]] = weakref.WeakKeyDictionary()
+ONE_CALL_AT_A_TIME = threading.RLock()
 
 
 class CompiledSteps(Steps):
@@ -37,7 +39,7 @@ class CompiledSteps(Steps):
             )
         self.cache.layers = [AppendingLayer() for _ in self.cache.layers]
         # Always one position more than is used: a view of the whole cache would be contiguous, and so a new graph.
-        self.capacity = max(MIN_CAPACITY, 2 ** max_length.bit_length())
+        self.capacity = (max_length // CAPACITY_STEP + 1) * CAPACITY_STEP
         self.static: list[Tensor] = []
 
     def __call__(self, embeds: Tensor, mask: Tensor, with_logits: bool = True) -> tuple[Tensor, Tensor | None]:
@@ -46,11 +48,11 @@ class CompiledSteps(Steps):
         if not self.static:
             self._move_to_static_cache()
         position = mask.new_full((1,), mask.shape[1] - 1, dtype=torch.long)
-        if mask.is_cuda:  # a CPU attends to the filled part alone
+        if has_fixed_sizes(mask):  # a CPU attends to the filled part alone
             mask = F.pad(mask, (0, self.static[0].shape[2] - mask.shape[1]))
         embeds = embeds.clone(memory_format=torch.contiguous_format)
         inputs = let_vary(embeds, 0), let_vary(mask.bool(), 0, 1), position, self.static
-        with _one_query_attention(self.backbone):
+        with using_attention(self.backbone.config, _attention_for(self.backbone)):
             return compiled(_step, embeds.device.type)(self.backbone, *inputs)
 
     def entries(self) -> list[Tensor]:
@@ -66,8 +68,19 @@ class CompiledSteps(Steps):
         for static, entries in zip(self.static, filled, strict=True):
             static[:, :, : entries.shape[2]] = entries
         self.cache.layers = []
-        if filled[0].is_cuda:
+        if has_fixed_sizes(filled[0]):
             KEPT_CACHES[self.backbone] = self.static
+
+
+@contextmanager
+def compiled_steps(backbone: Any, max_length: int | None) -> Iterator[CompiledSteps | None]:
+    """The steps of one call. Without a length there are none, and any cache that the backbone kept is freed."""
+    if max_length is None:
+        KEPT_CACHES.pop(backbone, None)
+        yield None
+        return
+    with ONE_CALL_AT_A_TIME:
+        yield CompiledSteps(backbone, max_length)
 
 
 class WindowLayer(StaticLayer):
@@ -101,30 +114,26 @@ def _attend(
     module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Tensor, **options: Any
 ) -> tuple[Tensor, None]:
     """The heads that share a key act as its queries. Compiled, stock SDPA copies the cache for each of them."""
-    rows, heads, _, size = query.shape
+    rows, heads, length, size = query.shape
+    if length > 1:  # another thread's plain call
+        return sdpa_attention_forward(module, query, key, value, mask, **options)
     grouped = query.reshape(rows, key.shape[1], -1, size)
     attended, _ = sdpa_attention_forward(None, grouped, key, value, mask, **{**options, "is_causal": False})
     return attended.transpose(1, 2).reshape(rows, 1, heads, -1), None
 
 
-@contextmanager
-def _one_query_attention(backbone: Any) -> Iterator[None]:
-    """Also in place of flash attention, which cannot read a static cache."""
-    config, usual = backbone.config, backbone.config._attn_implementation
+def _attention_for(backbone: Any) -> str:
+    """Never flash attention, which cannot read a static cache."""
+    usual = backbone.config._attn_implementation
     if backbone._supports_attention_backend and backbone._supports_sdpa and usual != "eager":
-        config._attn_implementation = ATTENTION
-    elif usual != "sdpa":
-        config._attn_implementation = "eager"
-    try:
-        yield
-    finally:
-        config._attn_implementation = usual
+        return ATTENTION
+    return "sdpa" if usual == "sdpa" else "eager"
 
 
 def _allocate(like: Tensor, capacity: int) -> Tensor:
     """A CPU never reads the unfilled part, and so need not touch its memory."""
     shape = (*like.shape[:2], capacity, like.shape[3])
-    if not like.is_cuda:
+    if not has_fixed_sizes(like):
         return let_vary(like.new_empty(shape), 0, 2)
     entries = like.new_zeros(shape)
     torch._dynamo.mark_static_address(entries)
@@ -132,7 +141,9 @@ def _allocate(like: Tensor, capacity: int) -> Tensor:
 
 
 def _fits(kept: Tensor, like: Tensor, capacity: int) -> bool:
-    return (len(kept), kept.dtype, kept.device) == (len(like), like.dtype, like.device) and kept.shape[2] >= capacity
+    """Each step attends over the whole cache, so one that is far too large is not kept."""
+    kinds = [(len(entries), entries.dtype, entries.device, entries.is_inference()) for entries in (kept, like)]
+    return kinds[0] == kinds[1] and capacity <= kept.shape[2] <= 2 * capacity
 
 
 AttentionInterface.register(ATTENTION, _attend)

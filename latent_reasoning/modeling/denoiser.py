@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .compilation import compiled, let_vary
+from .compilation import compiled, let_vary, using_attention
 from .geometric_backbones import MazeBackbone, SudokuBackbone
 from .grid_backbone import GridBackbone
 from .options import require_choice
@@ -118,7 +118,9 @@ class DenoisingSolver(SequenceSolver):
 
     def _compiled_evaluate(self, *inputs: Tensor | None) -> tuple[Tensor, Tensor | None]:
         rows = [tensor if tensor is None else let_vary(tensor.contiguous(), 0) for tensor in inputs]
-        return compiled(type(self).evaluate, self.device.type)(self, *rows)
+        # Flash attention's masks are made on the host. SDPA has a flash kernel too.
+        with using_attention(self.config, "eager" if self.config._attn_implementation == "eager" else "sdpa"):
+            return compiled(type(self).evaluate, self.device.type)(self, *rows)
 
     def _loss(
         self,

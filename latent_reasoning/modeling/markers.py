@@ -6,14 +6,18 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 MARKERS = ["<latent>", "</latent>"]
 
 
+def fit_embeddings(backbone: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> None:
+    if len(tokenizer) > backbone.get_input_embeddings().num_embeddings:
+        backbone.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+
+
 @torch.no_grad()
 def add_markers(backbone: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> list[int]:
     """Adds the markers to the tokenizer and the backbone, and returns their ids. Other tokens' logits do not change."""
     tokenizer.add_tokens(MARKERS, special_tokens=True)
     ids = tokenizer.convert_tokens_to_ids(MARKERS)
     num_known = backbone.get_input_embeddings().num_embeddings
-    if len(tokenizer) > num_known:
-        backbone.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+    fit_embeddings(backbone, tokenizer)
     if min(ids) >= num_known:  # else they take spare rows of a padded table, which stay as they are
         # An average token, with enough noise to tell the two apart.
         for table in (backbone.get_input_embeddings().weight, backbone.get_output_embeddings().weight):

@@ -30,7 +30,7 @@ from .markers import add_markers
 from .modeling_crvae import CRVAEModel
 from .options import require_rows
 from .portable import evaluating
-from .prompts import require_prompt_text, tokenize_prompts
+from .prompts import pad_left, require_prompt_text, tokenize_prompts
 from .thinking import given_thoughts, think
 from .thought_heads import HEADS, ZeroLinear
 
@@ -175,8 +175,8 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
         given = None if thoughts is None else self._pad_thoughts(thoughts, num_thoughts, len(input_ids), samples)
         most_thoughts = thinking.max_thoughts if given is None else given[0].shape[1]
         self._require_room(int(mask.sum(1).max()), most_thoughts, writer.options["max_new_tokens"])
-        steps = writer.compiled_steps(self.backbone, input_ids.shape[1] + NUM_MARKERS + most_thoughts)
-        with evaluating(self):
+        width = input_ids.shape[1] + NUM_MARKERS + most_thoughts
+        with writer.compiled_steps(self.backbone, width) as steps, evaluating(self):
             if given is None:
                 is_compiled = writer.compile and self.config.head_type == "flow"  # the other heads take one step
                 sample = partial(self.thought_head.sample, compile=True) if is_compiled else None
@@ -211,7 +211,7 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
     ) -> list[dict[str, Any]]:
         """For the pipeline: `num_samples` results for each prompt. One that was cut off has `truncated: True`."""
         crvae = self.get_crvae() if decode_thoughts else None
-        batch = tokenizer.pad({"input_ids": prompts}, padding_side="left", return_tensors="pt", verbose=False)
+        batch = pad_left(prompts, tokenizer, self.device)
         options = {"tokenizer": tokenizer, **options}
         output: Any = self.generate(**batch, num_return_sequences=num_samples, return_dict_in_generate=True, **options)
         results = self.read_answers(output, batch["input_ids"].shape[1], tokenizer, options)
@@ -231,15 +231,20 @@ class ATFForCausalLM(BackboneWrapper, GenerationMixin):
     ) -> list[dict[str, Any]]:
         """Each row of what `generate` returned for `options`: its text, its lengths, and whether it was cut off."""
         answers = output.sequences[:, prompt_width:].cpu()
-        lengths = answer_lengths(answers, options.get("eos_token_id") or self.generation_config.eos_token_id)
+        ends = self.generation_config.eos_token_id if options.get("eos_token_id") is None else options["eos_token_id"]
+        stops = options.get("stop_strings") or []
+        stops, ends = [stops] if isinstance(stops, str) else stops, torch.as_tensor(ends).flatten().tolist()
+        # A row that a stop string has ended goes straight on to padding.
+        lengths = answer_lengths(answers, [*ends, self.generation_config.pad_token_id] if stops else ends)
+        texts = [tokenizer.decode(ids[:n], skip_special_tokens=True) for ids, n in zip(answers, lengths, strict=True)]
         return [
             {
-                "text": tokenizer.decode(ids[:length], skip_special_tokens=True).strip(),
+                "text": text.strip(),
                 "num_thoughts": count,
                 "num_answer_tokens": length,
-                "truncated": length == len(ids) and not options.get("stop_strings"),
+                "truncated": length == answers.shape[1] and not any(stop in text for stop in stops),
             }
-            for ids, length, count in zip(answers, lengths, output.num_thoughts.tolist(), strict=True)
+            for text, length, count in zip(texts, lengths, output.num_thoughts.tolist(), strict=True)
         ]
 
     def set_crvae(self, crvae: CRVAEModel | str | os.PathLike) -> None:

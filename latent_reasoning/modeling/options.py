@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
 
+MAX_SAMPLES = 4096
 MAX_ROWS = 2**17
 
 

@@ -104,6 +104,7 @@ class PortableModel(PreTrainedModel):
         }
         if kwargs.get("state_dict") is None and any(type(weight).__name__ == "DTensor" for weight in self.parameters()):
             kwargs["state_dict"] = _gather_weights(self, keep=self.should_save_on_this_rank(is_main_process))
+        kwargs.setdefault("save_original_format", False)  # the Trainer resumes only from the model's own names
         super().save_pretrained(save_directory, is_main_process=is_main_process, **kwargs)
         if self.should_save_on_this_rank(is_main_process):
             _copy_code(model_class, Path(save_directory))

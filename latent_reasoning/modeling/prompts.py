@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import date
+from typing import Any
 
 from transformers import PreTrainedTokenizerBase
 
@@ -49,6 +50,12 @@ def tokenize_texts(texts: list[str], tokenizer: PreTrainedTokenizerBase) -> list
     if not texts:
         return []
     return tokenizer(texts, add_special_tokens=False, return_attention_mask=False, verbose=False)["input_ids"]
+
+
+def pad_left(prompts: list[list[int]], tokenizer: PreTrainedTokenizerBase, device: Any) -> dict[str, Any]:
+    return dict(
+        tokenizer.pad({"input_ids": prompts}, padding_side="left", return_tensors="pt", verbose=False).to(device)
+    )
 
 
 def clean_text(text: str) -> str:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedTokenizerBase, initialization
 from transformers.utils import ModelOutput
 
-from .options import require_choice, require_int, require_rows
+from .options import MAX_SAMPLES, require_choice, require_int, require_rows
 from .portable import PortableModel, evaluating
 from .prompts import require_prompt_text
 from .puzzle_rules import RULES
@@ -18,7 +18,6 @@ from .solver_config import SolverConfig
 from .solver_tokenizer import EOS_ID, PAD_ID, SPECIAL_TOKENS, build_tokenizer
 
 MAX_STEPS = 65_536
-MAX_SEQUENCES = 4096
 MAX_POSITIONS = 2**24  # of all the answers in one call
 NO_CHARACTER = "\ufffd"  # stands in an answer where the model put a special token
 
@@ -118,7 +117,7 @@ class SequenceSolver(PortableModel):
                 and `compile`, which compiles the network.
         """
         num_steps, sampler, do_sample = self.sampling_options(num_steps, sampler, do_sample)
-        require_int("num_return_sequences", num_return_sequences, 1, MAX_SEQUENCES)
+        require_int("num_return_sequences", num_return_sequences, 1, MAX_SAMPLES)
         if input_ids.ndim != 2 or input_ids.numel() == 0:
             raise ValueError(f"`input_ids` must have the shape [prompts, length], got {list(input_ids.shape)}.")
         attention_mask = (input_ids != PAD_ID).long() if attention_mask is None else attention_mask

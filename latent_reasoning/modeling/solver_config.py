@@ -19,7 +19,7 @@ class SolverConfig(PortableConfig):
         task: "maze" or "sudoku", whose rules then check inputs and answers, or None for plain strings.
         characters: The vocabulary after the five special tokens. `vocab_size` follows from it.
         answer_length: Tokens in an answer, with `[EOS]`. None means as many as the prompt has, and the trainer
-            replaces it with the length that it finds in the data.
+            replaces it with the length that it finds in the data, unless the model takes mazes of any size.
         default_num_steps, default_sampler, default_do_sample: What `generate` uses unless told otherwise.
             None stands for the paper's choice for the method.
     """

@@ -24,7 +24,7 @@ DEFAULT_ROWS = {"train": 100_000, "validation": 500, "test": 1_000}
 MAX_ROWS = 500_000  # about half of the smallest split
 
 
-def generate_arithmetic(split: str = "train", num_rows: int | None = None, seed: int = 0) -> Dataset:
+def generate_arithmetic(split: str = "train", num_rows: int | None = None) -> Dataset:
     """Distinct problems, with the columns `prompt`, `rationale` and `answer`.
 
     A problem's split follows from its seven counts, sorted, so no reordering of a test problem is ever trained on.
@@ -32,7 +32,7 @@ def generate_arithmetic(split: str = "train", num_rows: int | None = None, seed:
     require_choice("split", split, DEFAULT_ROWS)
     num_rows = DEFAULT_ROWS[split] if num_rows is None else num_rows
     require_int("max_rows", num_rows, 1, MAX_ROWS)
-    rng = random.Random(f"{split} {seed}")
+    rng = random.Random(f"{split} 0")
     rows: dict[tuple[int, ...], dict[str, str]] = {}
     while len(rows) < num_rows:
         counts = tuple(rng.choices(range(10), k=len(DAYS)))

@@ -1,22 +1,15 @@
-"""Grades math answers. Math-Verify runs in worker processes, as it can hang and its timeouts need the main thread."""
+"""Grades math answers: by their spelling where that decides, and else by Math-Verify."""
 
-import atexit
-import json
-import os
 import re
-import subprocess
-import sys
-import threading
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 from latent_reasoning.modeling.answer_text import DIGIT_GROUP_SPACE, extract_answer, last_boxed, normalize_answer
+from latent_reasoning.tasks.grading_pool import NUM_WORKERS, WORKERS
 
 TIME_LIMIT = 10.0
 MAX_ANSWER_CHARACTERS = 2000
-NUM_WORKERS = min(os.cpu_count() or 1, 8)
 
 TEXT = r"\\(?:text|textbf|textrm|mathrm|mbox)\s*\{((?:[^{}]|\{[^{}]*\})*)\}"
 UNIT_WORD = r"(?:[a-z]{4,}|[ckm]m|[km]g|ml|ft|in|mi|lbs?|oz|hrs?|min|sec|mph|day|per|sq)(?:/[a-z]+)?"
@@ -59,7 +52,7 @@ def same_answer(gold: Any, answer: str) -> bool:
         return False
     if re.fullmatch(r"[A-Za-z ]{4,}", left):  # a word: as a product of letters, "east" would equal "seat"
         return left.casefold() == right.casefold()
-    return not _joined_differently(left, right) and _workers.compare(left, right)
+    return not _joined_differently(left, right) and WORKERS.compare(left, right, TIME_LIMIT)
 
 
 def tidy(answer: str) -> str:
@@ -99,64 +92,3 @@ def _joined_differently(left: str, right: str) -> bool:
 def _spelling(latex: str) -> str:
     plain = re.sub(r"\\(?:left|right|displaystyle)\b", "", re.sub(r"\\[dt]frac", r"\\frac", latex))
     return re.sub(r"(?<!\d) | (?!\d)", "", plain)
-
-
-class Workers:
-    """Up to NUM_WORKERS processes, started when they are needed and replaced when they end."""
-
-    def __init__(self) -> None:
-        self.forget()
-
-    def forget(self) -> None:
-        self.idle: list[subprocess.Popen] = []
-        self.slots = threading.Semaphore(NUM_WORKERS)
-
-    def compare(self, gold: str, answer: str) -> bool:
-        with self.slots:
-            worker: Any = self._take()
-            reply = ""
-            try:
-                worker.stdin.write(json.dumps([gold, answer, TIME_LIMIT]) + "\n")
-                worker.stdin.flush()
-                reply = worker.stdout.readline()
-            finally:
-                if reply:
-                    self.idle.append(worker)
-                else:
-                    _stop(worker)
-        return bool(reply) and json.loads(reply)
-
-    def close(self) -> None:
-        while self.idle:
-            _stop(self.idle.pop())
-
-    def _take(self) -> subprocess.Popen:
-        while True:
-            try:
-                worker = self.idle.pop()
-            except IndexError:
-                return _start()
-            if worker.poll() is None:
-                return worker
-
-
-def _start() -> subprocess.Popen:
-    command = [sys.executable, "-P", str(Path(__file__).with_name("grading_worker.py"))]
-    worker: Any = subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
-    )
-    if worker.stdout.readline() != "ready\n":
-        _stop(worker)
-        raise OSError(f"The grader did not start. To see why, run: {' '.join(command)}")
-    return worker
-
-
-def _stop(worker: subprocess.Popen) -> None:
-    worker.kill()
-    worker.communicate()
-
-
-_workers = Workers()
-atexit.register(_workers.close)
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_workers.forget)  # a child must not share its parent's pipes

@@ -1,6 +1,6 @@
 """Compares two LaTeX answers with Math-Verify, one JSON line in and one out.
 
-`grading.py` runs this file as a script, so that starting it does not import torch.
+`grading_pool.py` runs this file as a script, so that starting it does not import torch.
 """
 
 import faulthandler

@@ -8,8 +8,8 @@ from datasets import Dataset
 
 from latent_reasoning.tasks.arithmetic import generate_arithmetic
 from latent_reasoning.tasks.bad_rows import BadRows, place_of, require_readable
-from latent_reasoning.tasks.table_rows import is_text_table
-from latent_reasoning.tasks.tables import load_table, load_text_table, own_columns
+from latent_reasoning.tasks.table_rows import FileRows, is_text_table
+from latent_reasoning.tasks.tables import load_table
 from latent_reasoning.tasks.trace_layouts import Trace
 from latent_reasoning.tasks.traces import row_reader
 
@@ -34,7 +34,7 @@ class Problem(NamedTuple):
 def load_problems(
     source: str, split: str = "test", columns: dict[str, str] | None = None, single_answer: bool = False
 ) -> list[Problem]:
-    """`source` is a benchmark's name, `arithmetic`, a file or a Hub id; `split` applies to the last three.
+    """`source` is a benchmark's name, `arithmetic`, a file or a Hub id; a file has no `split`.
 
     `single_answer` leaves out the rows that OlympiadBench marks `is_multiple_answer`, as `olympiadbench` does.
     """
@@ -45,8 +45,8 @@ def read_problems(
     source: str, split: str, columns: dict[str, str] | None, single_answer: bool, bad_rows: BadRows
 ) -> Iterator[tuple[str, Problem]]:
     """Each problem after its place. A row without a question or an answer is a bad one."""
-    for table in _tables(source, split, bad_rows.keep_going):
-        read = row_reader(own_columns(table), columns, source)
+    for table in _tables(source, split):
+        read = row_reader(table.column_names, columns, source)
         for number, row in enumerate(table, start=1):
             if (single_answer or source == "olympiadbench") and str(row.get("is_multiple_answer")).lower() == "true":
                 continue
@@ -58,13 +58,13 @@ def read_problems(
                 yield place, problem
 
 
-def _tables(source: str, split: str, keep_faults: bool) -> list[Dataset]:
+def _tables(source: str, split: str) -> list[Dataset | FileRows]:
     if source in BENCHMARKS and split != "test":
         raise ValueError(f"The benchmark {source} is a fixed set; for another `split`, give its Hub id.")
     if source == "arithmetic":
         return [generate_arithmetic(split)]
     if is_text_table(source):
-        return [load_text_table(Path(source), keep_faults)]
+        return [FileRows(Path(source))]
     return [load_table(*part) for part in BENCHMARKS.get(source, [(source, split, None)])]
 
 

@@ -5,11 +5,12 @@ from typing import Any
 
 from datasets import Dataset, concatenate_datasets
 
+from latent_reasoning.tasks.dropped_rows import REASON, batch_rows, drop_rows, map_uncached
 from latent_reasoning.tasks.grading import grade_all
 from latent_reasoning.tasks.table_rows import PLACE
 from latent_reasoning.tasks.tables import own_columns
 from latent_reasoning.tasks.trace_layouts import Row, UnusableRow, as_text
-from latent_reasoning.tasks.traces import REASON, batch_rows, drop_rows, map_uncached, read_sources, row_reader
+from latent_reasoning.tasks.traces import read_sources, row_reader
 
 
 def math_reward(completions: list[Any], answer: list[Any], **columns: Any) -> list[float]:
@@ -45,7 +46,7 @@ def to_math_prompts(table: Dataset, columns: dict[str, str] | None = None, name:
 
     replaced = [column for column in ("prompt", "answer", PLACE) if column in table.column_names]
     converted = map_uncached(table, convert_batch, "Reading problems", remove_columns=replaced)
-    return drop_rows(converted, name, table[PLACE] if PLACE in replaced else None)
+    return drop_rows(converted, name, table)
 
 
 def _bare_result(solution: str) -> str:

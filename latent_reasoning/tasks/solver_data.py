@@ -3,7 +3,9 @@
 import functools
 import logging
 import re
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable, Sized
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,11 +15,11 @@ from tqdm.auto import tqdm
 from latent_reasoning.modeling.options import require_choice, require_int
 from latent_reasoning.modeling.puzzle_rules import RULES
 from latent_reasoning.tasks.bad_rows import BadRows, place_of, require_readable
-from latent_reasoning.tasks.input_files import read_input_file
+from latent_reasoning.tasks.input_files import board_text, read_inputs
 from latent_reasoning.tasks.mazes import generate_mazes, maze_trace, solve_maze
 from latent_reasoning.tasks.sudoku import generate_sudokus, solve_sudoku, sudoku_trace
 from latent_reasoning.tasks.table_rows import PLACE, column_name, is_text_table
-from latent_reasoning.tasks.tables import load_table, load_text_table, own_columns
+from latent_reasoning.tasks.tables import load_table
 
 logger = logging.getLogger(__name__)
 
@@ -67,13 +69,18 @@ def read_examples(
         if task not in (None, generator[0]):
             raise ValueError(f"{source} is data for the task `{generator[0]}`, not `{task}`.")
         return _generate(*generator, split, limit)
-    table = _read(source, task, "train" if paper_split else split, bad_rows.keep_going)
+    table, part = _read(source, task, "train" if paper_split else split), range(sys.maxsize)
     if paper_split:
         require_choice("split", split, PAPER_SPLIT)
-        if len(table) < PAPER_SPLIT["test"].stop:
-            raise ValueError(f"`paper_split` needs {PAPER_SPLIT['test'].stop:,} rows; {source} has {len(table):,}.")
-        table = table.select(PAPER_SPLIT[split])
-    return _checked(table.take(min(limit or len(table), len(table))), task, str(source), bad_rows)
+        part, needed = PAPER_SPLIT[split], PAPER_SPLIT["test"].stop
+        if (count := len(table) if isinstance(table, Sized) else sum(1 for _ in islice(table, needed))) < needed:
+            raise ValueError(f"`paper_split` needs {needed:,} rows; {source} has {count:,}.")
+    part = part[:limit]
+    if isinstance(table, Dataset):
+        rows = table.select(range(len(table))[part.start : part.stop])
+    else:
+        rows = islice(table, part.start, part.stop)
+    return _checked(getattr(table, "column_names", ["input"]), rows, task, str(source), bad_rows)
 
 
 def parse_generator(source: str | Path) -> tuple[str, int] | None:
@@ -84,18 +91,20 @@ def parse_generator(source: str | Path) -> tuple[str, int] | None:
 
 def to_examples(table: Dataset, task: str | None, origin: str) -> Dataset:
     """Checks a table under any of the known column names. Missing solutions to puzzles are found by search."""
-    return _checked(table, task, origin, BadRows()).remove_columns(PLACE)
+    return _checked(table.column_names, table, task, origin, BadRows()).remove_columns(PLACE)
 
 
-def _checked(table: Dataset, task: str | None, origin: str, bad_rows: BadRows) -> Dataset:
-    present = {column_name(column): column for column in own_columns(table)}
+def _checked(
+    columns: list[str], rows: Iterable[dict[str, Any]], task: str | None, origin: str, bad_rows: BadRows
+) -> Dataset:
+    present = {column_name(column): column for column in columns}
     input_column, output_column = (
         next((present[name] for name in names if name in present), None) for names in (INPUT_COLUMNS, OUTPUT_COLUMNS)
     )
     if input_column is None or (output_column is None and task is None):
-        raise ValueError(f"{origin} needs the columns `input` and `output`; it has {own_columns(table)}.")
+        raise ValueError(f"{origin} needs the columns `input` and `output`; it has {columns}.")
     examples, unsolved = [], []
-    for number, row in enumerate(tqdm(table, desc="Reading examples", delay=3, disable=None), start=1):
+    for number, row in enumerate(tqdm(rows, desc="Reading examples", delay=3, disable=None), start=1):
         with bad_rows.watching(origin, place := place_of(row, number)):
             require_readable(row)
             text, answer = _example(row[input_column], row.get(output_column), task)
@@ -107,7 +116,7 @@ def _checked(table: Dataset, task: str | None, origin: str, bad_rows: BadRows) -
         raise ValueError(f"{origin} holds no example with an answer, or with exactly one solution.")
     if unsolved:
         message = "%s: left out %d of %d puzzles, which have no solution or several. The first is at %s."
-        logger.warning(message, origin, len(unsolved), len(table), unsolved[0])
+        logger.warning(message, origin, len(unsolved), len(unsolved) + len(examples), unsolved[0])
     return Dataset.from_list(examples)
 
 
@@ -118,17 +127,16 @@ def _generate(task: str, number: int, split: str, limit: int | None) -> Dataset:
     return _paper_mazes(number)[split].take(min(limit or GENERATED_SIZES[split], GENERATED_SIZES[split]))
 
 
-def _read(source: str | Path, task: str | None, split: str, keep_faults: bool) -> Dataset:
+def _read(source: str | Path, task: str | None, split: str) -> Any:
     path = Path(source)
-    if is_text_table(path):
-        return load_text_table(path, keep_faults)
-    if task is not None and path.is_file() and path.suffix.lower() != ".parquet":
-        puzzles = read_input_file(path, task)
-        return Dataset.from_dict({"input": list(puzzles.values()), PLACE: list(puzzles)})
+    if is_text_table(path) or (task is not None and path.is_file() and path.suffix.lower() != ".parquet"):
+        return read_inputs(path, task)
     return load_table(source, split)
 
 
 def _example(text: Any, answer: Any, task: str | None) -> tuple[str, str | None]:
+    if task is not None:
+        text, answer = board_text(text), board_text(answer)
     text = _require_text(text, "input")
     if not text.strip():
         raise ValueError("The input is empty.")

@@ -13,8 +13,13 @@ PLACE, FAULT = "_place", "_fault"  # in each row: where it stands, and why it co
 DELIMITERS = ",;\t|"
 CSV_CELL_LIMIT = 2**24
 HEADER_LINES = 20
-# A line that names one of these is the header, whatever stands above it.
-KNOWN_COLUMNS = {"answer", "input", "messages", "output", "problem", "prompt", "puzzle", "query", "question", "quizzes"}
+ROWS_FOR_COLUMNS = 1000
+MAX_CELL_LINES = 200  # how far to look for the end of a broken cell
+# These tell the header from a title above it.
+KNOWN_COLUMNS = {
+    *("input", "messages", "problem", "prompt", "puzzle", "query", "question", "quizzes"),
+    *("answer", "output", "rationale", "solution", "solutions"),
+}
 # A line of JSON that starts so goes on with the object above it.
 CONTINUATION = re.compile(r'[\s}\]]|"[^"]*"\s*:')
 
@@ -57,6 +62,20 @@ def read_rows(path: Path) -> Iterator[dict[str, Any]]:
         raise ValueError(f"Cannot read {path}: it has no rows.")
 
 
+class FileRows:
+    """The rows of `read_rows`, each with all of `column_names`, which are those of the first rows."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, first = path, list(itertools.islice(read_rows(path), ROWS_FOR_COLUMNS))
+        self.column_names = list(dict.fromkeys(name for row in first for name in row if name not in (PLACE, FAULT)))
+        if not self.column_names and FAULT in first[0]:
+            raise ValueError(f"Cannot read {path}: {first[0][PLACE]} {first[0][FAULT]}.")
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        empty = dict.fromkeys(self.column_names)
+        return (empty | row for row in read_rows(self.path))
+
+
 def _json_rows(file: TextIO) -> Numbered:
     """Objects one after another, or in an array: .json and .jsonl files are each found in both forms."""
     start = 1
@@ -85,10 +104,11 @@ def _json_values(text: str, line: int) -> Numbered:
         try:
             value, end = decoder.raw_decode(text, found.start())
         except (json.JSONDecodeError, RecursionError) as error:
-            yield line, {FAULT: f"is not valid JSON: {getattr(error, 'msg', 'it is nested too deeply')}"}
             indent = text[text.rfind("\n", 0, counted) + 1 : counted]
-            sibling = text.find(f"\n{indent}{{", counted) if not indent.strip() else -1
-            end = len(text) if sibling < 0 else sibling
+            # The next object that is indented alike or, where objects share a line, the next after a comma.
+            sibling = re.compile(r"\}\s*,\s*(?=\{)" if indent.strip() else f"\n{indent}(?={{)").search(text, counted)
+            end = sibling.end() if sibling else len(text)
+            yield line, {FAULT: f"is not valid JSON: {getattr(error, 'msg', 'it is nested too deeply')}"}
             continue
         if isinstance(value, dict):
             yield line, {column_name(name): cell for name, cell in value.items()}
@@ -119,7 +139,7 @@ def _csv_rows(file: TextIO) -> Numbered:
 
 
 def _records(lines: Iterator[str], line: int, delimiter: str) -> Iterator[tuple[int, list[str] | csv.Error]]:
-    """After a stray quote, reading starts again on the next line, so that it does not swallow the rows below."""
+    """After a stray quote, reading starts again below its row, so that it does not swallow the rest of the file."""
     taken: list[str] = []
     put_back: list[str] = []
 
@@ -137,9 +157,21 @@ def _records(lines: Iterator[str], line: int, delimiter: str) -> Iterator[tuple[
             return
         except csv.Error as error:
             yield line, error
-            line += 1
-            put_back += reversed(taken[1:])
+            ahead = [*taken, *reversed(put_back), *itertools.islice(lines, max(MAX_CELL_LINES - len(put_back), 0))]
+            broken = _broken_lines(ahead, delimiter)
+            line, put_back[:] = line + broken, reversed(ahead[broken:])
             taken.clear()
+
+
+def _broken_lines(lines: list[str], delimiter: str) -> int:
+    """The lines of a row with a bad quote: to where its open cell is closed, if that comes before another opens."""
+    if lines[0].count('"') % 2:
+        for number, text in enumerate(lines[1:MAX_CELL_LINES], start=2):
+            if re.search(rf'(^|{re.escape(delimiter)})"[^{re.escape(delimiter)}\n]', text):
+                break
+            if text.count('"') % 2:
+                return number
+    return 1
 
 
 def _unwrapped(cell: str) -> str:
@@ -148,13 +180,20 @@ def _unwrapped(cell: str) -> str:
 
 
 def _find_header(lines: list[str]) -> int | None:
-    """The first line with a known column, or else with two short names, so that a title above it is passed over."""
-    headers = {number: _cells(line, _delimiter(line)) for number, line in enumerate(lines) if line.strip()}
-    headers = {number: names for number, names in headers.items() if any(names)}
-    known = [n for n, names in headers.items() if KNOWN_COLUMNS.intersection(names) and _is_header(names)]
-    wide = [n for n, names in headers.items() if sum(map(bool, names)) > 1 and _is_header(names)]
-    # A title of one word, such as "Puzzle", may be a known column too.
-    return next(iter([n for n in known if n in wide] or known or wide or headers), None)
+    """The line with the most known columns, or else the first with two short names. What is above it is a title."""
+    quotes = itertools.accumulate((line.count('"') for line in lines), initial=0)
+    outside = [number for number, count in zip(range(len(lines)), quotes, strict=False) if count % 2 == 0]
+    rows = {number: names for number in outside if any(names := _cells(lines[number], _delimiter(lines[number])))}
+    known = {number: len(KNOWN_COLUMNS.intersection(names)) for number, names in rows.items()}
+    if not any(known.values()):
+        wide = (number for number, names in rows.items() if sum(map(bool, names)) > 1 and _is_header(names))
+        return next(wide, min(rows, default=None))
+    best = max(known, key=known.__getitem__)
+    for number in (number for number in rows if number > best):  # a title, such as "Problem, week 3", may tie
+        if known[number] < known[best] or rows[number] == rows[best] or not _is_header(rows[number]):
+            break
+        best = number
+    return best
 
 
 def _is_header(names: list[str]) -> bool:

@@ -37,25 +37,22 @@ def load_table(source: str | Path, split: str = "train", name: str | None = None
     return table.rename_columns({c: column_name(c) for c in table.column_names if c != column_name(c)})
 
 
-def load_text_table(path: Path, keep_faults: bool = False) -> Dataset:
-    """The file's rows with their PLACE. One that cannot be read is an error, or else a row with a FAULT."""
+def load_text_table(path: Path) -> Dataset:
+    """The file's rows with their PLACE. One that cannot be read is an error."""
     rows, parts = _of_one_kind(read_rows(path)), []
     try:
         while batch := list(itertools.islice(rows, ROWS_AT_ONCE)):
-            if not keep_faults and (bad := next((row for row in batch if FAULT in row), None)):
+            if bad := next((row for row in batch if FAULT in row), None):
                 raise ValueError(f"Cannot read {path}: {bad[PLACE]} {bad[FAULT]}.")
             columns = dict.fromkeys(column for row in batch for column in row)
             parts.append(pa.table({column: [row.get(column) for row in batch] for column in columns}))
-        table = Dataset(pa.concat_tables(parts, promote_options="permissive"), fingerprint=uuid.uuid4().hex)
+        return Dataset(pa.concat_tables(parts, promote_options="permissive"), fingerprint=uuid.uuid4().hex)
     except (pa.ArrowException, UnicodeEncodeError) as error:
         raise ValueError(f"Cannot read {path}: {error}") from None
-    if FAULT in table.column_names and not own_columns(table):
-        raise ValueError(f"Cannot read any row of {path}: {table[0][PLACE]} {table[0][FAULT]}.")
-    return table
 
 
 def own_columns(table: Dataset) -> list[str]:
-    return [column for column in table.column_names if column not in (PLACE, FAULT)]
+    return [column for column in table.column_names if column != PLACE]
 
 
 def _of_one_kind(rows: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:

@@ -1,10 +1,6 @@
 """Training examples for thought models: tables of `prompt`, `rationale` and `answer`."""
 
-import itertools
-import logging
-import uuid
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,15 +9,12 @@ from datasets import Dataset, Features, Value, concatenate_datasets
 
 from latent_reasoning.modeling.options import require_choice, require_int, require_known
 from latent_reasoning.tasks.arithmetic import generate_arithmetic
-from latent_reasoning.tasks.table_rows import PLACE, column_name, is_text_table
+from latent_reasoning.tasks.dropped_rows import REASON, batch_rows, drop_rows, map_uncached
+from latent_reasoning.tasks.table_rows import column_name, is_text_table
 from latent_reasoning.tasks.tables import load_table, load_text_table, own_columns
 from latent_reasoning.tasks.trace_layouts import LAYOUTS, PROMPT_COLUMNS, Row, Trace, UnusableRow
 
-logger = logging.getLogger(__name__)
-
 TRACE_FEATURES = Features({name: Value("string") for name in ("prompt", "rationale", "answer")})
-REASON = "dropped_because"
-SHOWN_PLACES = 10
 
 
 @dataclass
@@ -78,7 +71,7 @@ def to_traces(
 
     features = Features({**TRACE_FEATURES, REASON: Value("string")})
     converted = map_uncached(table, convert, "Reading traces", remove_columns=table.column_names, features=features)
-    return drop_rows(converted, name, table[PLACE] if PLACE in table.column_names else None)
+    return drop_rows(converted, name, table)
 
 
 def row_reader(present: list[str], columns: dict[str, str] | None, name: str) -> Callable[[Row], Trace]:
@@ -91,30 +84,6 @@ def row_reader(present: list[str], columns: dict[str, str] | None, name: str) ->
             "a known layout. Name yours with `columns`, such as {prompt: q, rationale: work, answer: a}."
         )
     return lambda row: read({alias: row[column] for alias, column in aliases.items()})
-
-
-def map_uncached(table: Dataset, function: Callable[[dict], dict], description: str, **options: Any) -> Dataset:
-    """A batched `map` that is always run. To cache it, `datasets` would pickle the function and any model in it."""
-    return table.map(function, batched=True, desc=description, new_fingerprint=uuid.uuid4().hex, **options)
-
-
-def drop_rows(table: Dataset, name: str, places: Sequence[str] | None = None) -> Dataset:
-    """Removes the rows that have a reason in the column REASON, and says how many there were for each, and where."""
-    if len(table) == 0:
-        raise ValueError(f"{name} has no rows.")
-    reasons = table[REASON][:]
-    counts = Counter(filter(None, reasons))
-    table = table.remove_columns(REASON)
-    if not counts:
-        return table
-    summary = ", ".join(f"{count} for {reason}" for reason, count in counts.most_common())
-    if counts.total() == len(table):
-        raise ValueError(f"No row of {name} can be trained on: dropped {summary}.")
-    first = itertools.islice((index for index, reason in enumerate(reasons) if reason), SHOWN_PLACES)
-    where = ", ".join(f"row {index + 1}" if places is None else places[index].partition(",")[0] for index in first)
-    where += " and others" * (counts.total() > SHOWN_PLACES)
-    logger.warning("Dropped %d of %d rows of %s: %s. See %s.", counts.total(), len(table), name, summary, where)
-    return table.select([index for index, reason in enumerate(reasons) if not reason])
 
 
 def _load(source: TraceSource) -> Dataset:
@@ -139,11 +108,6 @@ def _aliases(present: list[str], columns: dict[str, str], name: str) -> dict[str
             raise ValueError(f"{name} has no column `{column}` for the {role}; it has {', '.join(present)}.")
         aliases[role] = by_name[column_name(str(column))]
     return aliases
-
-
-def batch_rows(batch: dict[str, list]) -> Iterator[Row]:
-    for cells in zip(*batch.values(), strict=True):
-        yield dict(zip(batch, cells, strict=True))
 
 
 def _convert(read: Callable[[Row], Trace], row: Row, answer_style: str | None) -> dict[str, str]:

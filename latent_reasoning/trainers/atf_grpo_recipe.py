@@ -5,13 +5,13 @@ from typing import Any
 
 from latent_reasoning.checkpoints import locate
 from latent_reasoning.tasks.math_rewards import load_math_prompts
+from latent_reasoning.trainers import recipe_data
 from latent_reasoning.trainers.atf_grpo_config import ATFGRPOConfig
 from latent_reasoning.trainers.atf_grpo_trainer import ATFGRPOTrainer
-from latent_reasoning.trainers.atf_recipe import load_recipe_data
 from latent_reasoning.trainers.recipe_stage import lora_config
 from latent_reasoning.trainers.recipes import is_finished, parse_options, train_to_completion
 
-DATA_OPTIONS = ("dataset_name", "eval_dataset_name", "columns", "max_rows")
+DATA_OPTIONS = tuple(name for name in recipe_data.DATA_OPTIONS if name != "answer_style")
 
 
 @dataclass
@@ -31,7 +31,7 @@ def build_grpo_trainer(options: dict[str, Any]) -> ATFGRPOTrainer:
     own = {name: value for name, value in options.items() if name not in DATA_OPTIONS}
     recipe, args = parse_options(own, GRPORecipe, ATFGRPOConfig)
     peft_config = lora_config(recipe.lora)
-    data, names = load_recipe_data(options, load_math_prompts)
+    data, names = recipe_data.load_recipe_data(options, load_math_prompts)
     trainer = ATFGRPOTrainer(locate(recipe.model_name_or_path), args=args, peft_config=peft_config, **data)
     trainer.dataset_names = names
     return trainer

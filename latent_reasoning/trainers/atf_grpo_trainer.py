@@ -17,7 +17,6 @@ from trl import GRPOTrainer
 from latent_reasoning.hub_cards.card import ModelDescription, public_name
 from latent_reasoning.modeling.modeling_atf import ATFForCausalLM
 from latent_reasoning.modeling.prompts import tokenize_prompts
-from latent_reasoning.processes import gathered
 from latent_reasoning.tasks.math_rewards import math_reward
 from latent_reasoning.tasks.trace_layouts import as_text
 from latent_reasoning.trainers.atf_grpo_config import ATFGRPOConfig
@@ -207,7 +206,11 @@ class ATFGRPOTrainer(WrapperTrainer, GRPOTrainer):
     def _load_optimizer_and_scheduler(self, checkpoint: str | None) -> None:
         """Every process must find its file, or some would sample while the others train."""
         super()._load_optimizer_and_scheduler(checkpoint)
-        if checkpoint and not self.args.ignore_data_skip and all(gathered(self._rollouts_file(checkpoint).exists())):
+        if (
+            checkpoint
+            and not self.args.ignore_data_skip
+            and all(gather_object([self._rollouts_file(checkpoint).exists()]))
+        ):
             saved = load_rollouts(self._rollouts_file(checkpoint), self.args.device)
             self._step, self._buffered_inputs, self._actions_per_batch = saved
 

@@ -9,9 +9,9 @@ from transformers import AutoConfig
 from latent_reasoning.modeling.crvae_link import require_crvae_fits
 from latent_reasoning.modeling.modeling_atf import ATFForCausalLM
 from latent_reasoning.modeling.modeling_crvae import CRVAEModel
-from latent_reasoning.tasks.traces import load_traces
 from latent_reasoning.trainers.atf_sft_trainer import ATFSFTConfig, ATFSFTTrainer
 from latent_reasoning.trainers.crvae_trainer import CRVAETrainer, CRVAETrainingConfig, curriculum_stages
+from latent_reasoning.trainers.recipe_data import DATA_OPTIONS, load_recipe_data
 from latent_reasoning.trainers.recipe_stage import Stage
 from latent_reasoning.trainers.recipes import claim_output_dir, is_finished, train_to_completion
 
@@ -31,7 +31,6 @@ SHARED_OPTIONS = (
     "use_cpu",
     "vocab_size",
 )
-DATA_OPTIONS = ("dataset_name", "eval_dataset_name", "columns", "answer_style", "max_rows")
 
 
 def run_atf_recipe(options: dict[str, Any]) -> None:
@@ -80,22 +79,6 @@ def _plan_crvae(options: dict[str, Any], atf: Stage, folder: Path) -> Stage | st
     return plan
 
 
-def load_recipe_data(options: dict[str, Any], load: Any = load_traces) -> tuple[dict[str, Any], list[str]]:
-    """The trainers' data set arguments, and the names of the training sets."""
-    sources, eval_sources = (_as_list(options.get(name)) for name in ("dataset_name", "eval_dataset_name"))
-    if not sources:
-        raise ValueError("The recipe needs a `dataset_name`: a Hub id, a file or `arithmetic`, or a list of them.")
-    shared = {name: options.get(name) for name in ("columns", "answer_style")}
-    data = {"train_dataset": load(*sources, max_rows=options.get("max_rows"), **shared)}
-    if eval_sources:
-        data["eval_dataset"] = load(*eval_sources, split="validation", **shared)
-    return data, [str(source["path"] if isinstance(source, dict) else source) for source in sources]
-
-
 def _train(trainer: CRVAETrainer | ATFSFTTrainer, dataset_names: list[str]) -> None:
     trainer.dataset_names = dataset_names
     train_to_completion(trainer)
-
-
-def _as_list(value: Any) -> list:
-    return value if isinstance(value, list) else [] if value is None else [value]

@@ -21,13 +21,14 @@ from latent_reasoning.modeling.modeling_atf import NUM_MARKERS, ATFForCausalLM
 from latent_reasoning.modeling.modeling_crvae import CRVAEModel
 from latent_reasoning.modeling.options import require_int
 from latent_reasoning.modeling.prompts import tokenize_prompts, tokenize_texts
+from latent_reasoning.tasks.dropped_rows import REASON, drop_rows, map_uncached
 from latent_reasoning.tasks.trace_layouts import as_text
-from latent_reasoning.tasks.traces import REASON, drop_rows, map_uncached, to_traces
+from latent_reasoning.tasks.traces import to_traces
 from latent_reasoning.trainers.base import BaseConfig, BaseTrainer
 from latent_reasoning.trainers.encoding import encode_dataset
 from latent_reasoning.trainers.portable_trainer import load_model_and_tokenizer
 from latent_reasoning.trainers.thought_batches import lay_out
-from latent_reasoning.trainers.wrapper_trainer import AdapterOptions, WrapperTrainer
+from latent_reasoning.trainers.wrapper_trainer import AdapterOptions, WrapperTrainer, length_limit
 
 logger = logging.getLogger(__name__)
 
@@ -131,7 +132,7 @@ class ATFSFTTrainer(WrapperTrainer, BaseTrainer):
             return dataset
         encoded = self._with_registers(dataset, args).select_columns(["prompt", "answer", "registers"])
         self.note_examples(encoded)
-        limit = self.length_limit(args)
+        limit = length_limit(args, self.core_model.config)
 
         def tokenize(batch: dict[str, list]) -> dict[str, list]:
             prompts = tokenize_prompts(batch["prompt"], tokenizer)

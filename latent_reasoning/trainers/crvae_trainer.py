@@ -11,11 +11,12 @@ from transformers import PreTrainedTokenizerBase
 from latent_reasoning.hub_cards.card import ModelDescription
 from latent_reasoning.modeling.modeling_crvae import CRVAEModel, count_targets, pad_examples
 from latent_reasoning.modeling.options import require_int, require_number
-from latent_reasoning.tasks.traces import drop_rows, to_traces
+from latent_reasoning.tasks.dropped_rows import drop_rows
+from latent_reasoning.tasks.traces import to_traces
 from latent_reasoning.trainers.base import BaseConfig, BaseTrainer
 from latent_reasoning.trainers.encoding import tokenize_rationales
 from latent_reasoning.trainers.portable_trainer import load_model_and_tokenizer
-from latent_reasoning.trainers.wrapper_trainer import AdapterOptions, WrapperTrainer
+from latent_reasoning.trainers.wrapper_trainer import AdapterOptions, WrapperTrainer, length_limit
 
 SUMMARY = (
     "A Causal-Register VAE. It turns a written rationale into a few vectors, the thoughts that an Autoregressive "
@@ -83,7 +84,7 @@ class CRVAETrainer(WrapperTrainer, BaseTrainer):
             return dataset
         traces = to_traces(dataset, name=f"the {names[-1]} set")
         self.note_examples(traces)
-        limits = args.max_rationale_length, self.length_limit(args), self.stages[0]
+        limits = args.max_rationale_length, length_limit(args, self.core_model.config), self.stages[0]
         tokenized = tokenize_rationales(traces, self.core_model, tokenizer, *limits)
         return drop_rows(tokenized, f"the {names[-1]} set").select_columns(["input_ids", "chunk_index", "length"])
 

@@ -13,10 +13,12 @@ from filelock import FileLock, Timeout
 from tqdm.auto import tqdm
 from transformers import PreTrainedTokenizerBase
 
+from latent_reasoning.folders import replacing
 from latent_reasoning.modeling.modeling_crvae import PROMPT, CRVAEModel, pad_examples
 from latent_reasoning.modeling.options import require_int
 from latent_reasoning.modeling.portable import FORMAT_VERSION, weights_digest
-from latent_reasoning.tasks.traces import REASON, drop_rows, map_uncached, to_traces
+from latent_reasoning.tasks.dropped_rows import REASON, drop_rows, map_uncached
+from latent_reasoning.tasks.traces import to_traces
 
 SHARD_ROWS = 4096
 
@@ -108,10 +110,8 @@ def _encode_shard(crvae: CRVAEModel, shard: dict[str, list], batch_size: int, ba
 
 def _write_shard(registers: list[list[list[float]]], file: Path) -> None:
     table = pa.table({"registers": pa.array(registers, pa.list_(pa.list_(pa.float32())))})
-    partial = file.with_suffix(".partial")
-    with pa.ipc.new_stream(partial, table.schema) as writer:
+    with replacing(file) as draft, pa.ipc.new_stream(draft, table.schema) as writer:
         writer.write_table(table)
-    partial.replace(file)
 
 
 def _encoder_key(crvae: CRVAEModel) -> str:

@@ -6,9 +6,9 @@ from typing import Any
 from datasets import Dataset
 
 from latent_reasoning.modeling.prompts import tokenize_prompts
+from latent_reasoning.tasks.dropped_rows import REASON, drop_rows, map_uncached
 from latent_reasoning.tasks.math_rewards import to_math_prompts
 from latent_reasoning.tasks.trace_layouts import as_text
-from latent_reasoning.tasks.traces import REASON, drop_rows, map_uncached
 from latent_reasoning.trainers.rollouts import ThoughtPolicy
 
 

@@ -10,9 +10,8 @@ from typing import Any, ClassVar
 
 import torch
 from transformers import AutoModel, PreTrainedModel, PreTrainedTokenizerBase
-from transformers.trainer import TRAINING_ARGS_NAME
 
-from latent_reasoning.hub_cards.card import ModelDescription, build_card
+from latent_reasoning.hub_cards.card import ModelDescription, build_card, public_options
 from latent_reasoning.modeling.hardware import has_fast_bf16
 from latent_reasoning.trainers.crash_safety import CrashSafeTrainer
 
@@ -53,6 +52,11 @@ class CheckedOptions:
         if self.activation_checkpointing is None and self.gradient_checkpointing is None:
             self.activation_checkpointing = False
         super().__post_init__()  # type: ignore[misc]
+        if (
+            self.n_gpu > 1
+        ):  # the Trainer would use `nn.DataParallel`, which splits a batch's counts as if they were rows
+            logger.warning("Training on one of %d GPUs. To use them all, start it with `torchrun`.", self.n_gpu)
+            self._n_gpu = 1
 
 
 class PortableTrainer(CrashSafeTrainer):
@@ -77,12 +81,12 @@ class PortableTrainer(CrashSafeTrainer):
         folder = Path(output_dir or self.args.output_dir)
         super()._save(str(folder), state_dict)
         if self.args.should_save:
-            # The Trainer pickles its arguments, and that file would only open where this package is installed.
-            (folder / TRAINING_ARGS_NAME).unlink()
             self._write_records(folder)
 
     def _write_records(self, folder: Path) -> None:
-        (folder / "training_args.json").write_text(json.dumps(self.args.to_dict(), indent=2, default=str))
+        (folder / "training_args.json").write_text(
+            json.dumps(public_options(self.args.to_dict()), indent=2, default=str)
+        )
         self._write_card(folder)
 
     def create_model_card(

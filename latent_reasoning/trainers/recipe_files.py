@@ -87,13 +87,19 @@ def _with_plain_names(options: dict[Any, Any]) -> dict[str, Any]:
         name = column_name(written).replace("-", "_")
         if name in plain:
             raise ValueError(f"The recipe sets `{name}` twice, once as `{written}`.")
-        plain[name] = _with_plain_names(value) if name in OPTION_SECTIONS and isinstance(value, dict) else value
+        plain[name] = _with_plain_names(value) if name in OPTION_SECTIONS and isinstance(value, dict) else _whole(value)
     return plain
 
 
 def _flag_value(word: str, name: str) -> Any:
     """Numbers, booleans, null, `[lists]` and `{mappings}` are parsed; any other text stays as it was typed."""
-    return _load_yaml(word, f"--{name}") if TYPED_FLAG.fullmatch(word) else word
+    value = _load_yaml(word, f"--{name}") if TYPED_FLAG.fullmatch(word) else word
+    return _whole(value) if "e" in word.lower() and "backbone_config" not in name else value
+
+
+def _whole(value: Any) -> Any:
+    """`1e4` serves as a whole number too."""
+    return int(value) if isinstance(value, float) and value.is_integer() and 10 <= abs(value) < 2**53 else value
 
 
 def _load_yaml(text: str, origin: str) -> Any:

@@ -11,10 +11,12 @@ from typing import Any, NoReturn
 from transformers import AutoModel, Trainer
 from trl import TrlParser
 
+from latent_reasoning.folders import locked
 from latent_reasoning.modeling.options import require_known
 
 RECIPE_RECORD = "_recipe.json"  # the Trainer does not push names that start with an underscore
 FINISHED_MARK = "_finished"
+OVERWRITTEN = ("README.md", "config.json", "tokenizer*.json", "*.py")
 FREE_TO_CHANGE = re.compile(r"disable_tqdm|report_to|run_name|push_to_hub|output_dir|(log|logging|save|hub)_\w+")
 
 
@@ -29,12 +31,7 @@ def parse_options(options: dict[str, Any], *dataclass_types: type) -> tuple[Any,
     scalars = {name: value for name, value in options.items() if isinstance(value, str | int | float)}
     parser = RecipeParser(dataclass_types)
     parser.set_defaults_with_config(**{name: options[name] for name in options.keys() - scalars.keys()})
-    return parser.parse_args_and_config([f"--{name}={_typed(value)}" for name, value in scalars.items()])
-
-
-def _typed(value: Any) -> Any:
-    """`1e4` serves as a whole number too."""
-    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) >= 10 else value
+    return parser.parse_args_and_config([f"--{name}={value}" for name, value in scalars.items()])
 
 
 def claim_output_dir(options: dict[str, Any]) -> None:
@@ -54,6 +51,10 @@ def claim_output_dir(options: dict[str, Any]) -> None:
                 "Choose another `--output_dir`."
             )
         return
+    if not record.exists() and (own := [file.name for name in OVERWRITTEN for file in folder.glob(name)]):
+        raise ValueError(
+            f"{folder} holds {own[0]}, which saving a model could overwrite. Choose another `--output_dir`."
+        )
     folder.mkdir(parents=True, exist_ok=True)
     record.write_text(json.dumps(current, indent=2))
 
@@ -82,14 +83,16 @@ def train_to_completion(trainer: Trainer) -> None:
     folder = Path(trainer.args.output_dir)
     if is_finished(folder):
         return
-    last = _last_whole_checkpoint(folder, remove_broken=trainer.args.should_save)
-    trainer.train(resume_from_checkpoint=trainer.args.resume_from_checkpoint or last)
-    if trainer.eval_dataset is not None and not _evaluated_at_the_end(trainer):
-        trainer.evaluate()
-    trainer.save_model()
-    trainer.save_state()
-    if trainer.args.should_save:
-        (folder / FINISHED_MARK).touch()
+    args = trainer.args
+    with locked(folder, "training run") if trainer.is_world_process_zero() else contextlib.nullcontext():
+        last = _last_whole_checkpoint(folder, remove_broken=bool(args.should_save and args.save_total_limit))
+        trainer.train(resume_from_checkpoint=last or args.resume_from_checkpoint)
+        if trainer.eval_dataset is not None and not _evaluated_at_the_end(trainer):
+            trainer.evaluate()
+        trainer.save_model()
+        trainer.save_state()
+        if args.should_save:
+            (folder / FINISHED_MARK).touch()
     trainer.accelerator.wait_for_everyone()
 
 
@@ -100,7 +103,7 @@ def _evaluated_at_the_end(trainer: Trainer) -> bool:
     )
 
 
-def _last_whole_checkpoint(folder: Path, remove_broken: bool = False) -> str | None:
+def _last_whole_checkpoint(folder: Path, remove_broken: bool) -> str | None:
     """The Trainer writes trainer_state.json last, so a checkpoint in which it parses is whole.
 
     `save_total_limit` would count a later, half-written one, and could drop a whole one in its favour.

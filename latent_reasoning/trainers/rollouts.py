@@ -12,6 +12,7 @@ from latent_reasoning.modeling.answering import AnswerWriter, answer_lengths
 from latent_reasoning.modeling.configuration_atf import THINKING_OPTIONS
 from latent_reasoning.modeling.modeling_atf import NUM_MARKERS
 from latent_reasoning.modeling.portable import evaluating
+from latent_reasoning.modeling.prompts import pad_left
 from latent_reasoning.modeling.thinking import stop_lead, think
 from latent_reasoning.trainers.flow_transitions import RecordingSampler, Transitions
 from latent_reasoning.trainers.thought_batches import lay_out
@@ -75,8 +76,8 @@ class ThoughtPolicy:
     def sample(self, prompts: list[list[int]], num_trajectories: int, num_answers: int, explore: bool) -> list[Rollout]:
         """One prefill for each prompt, one chain of thoughts for each trajectory, and then all the answers."""
         model = self.model
-        batch = model.saved_tokenizer.pad({"input_ids": prompts}, padding_side="left", return_tensors="pt")
-        ids, mask = batch["input_ids"].to(model.device), batch["attention_mask"].to(model.device)
+        batch = pad_left(prompts, model.saved_tokenizer, model.device)
+        ids, mask = batch["input_ids"], batch["attention_mask"]
         recorder = RecordingSampler(model.thought_head, self.transitions) if explore and self.transitions else None
         per_prompt = num_trajectories * num_answers
         with evaluating(model):

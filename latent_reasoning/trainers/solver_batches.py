@@ -7,13 +7,12 @@ from datasets import Dataset
 from torch import Tensor
 from tqdm.auto import tqdm
 
+from latent_reasoning.modeling.backbone_wrapper import IGNORE
 from latent_reasoning.modeling.cot import TRACE_END, CoTConfig
 from latent_reasoning.modeling.solver import SequenceSolver, pad_prompts
 from latent_reasoning.modeling.solver_config import SolverConfig
 from latent_reasoning.modeling.solver_tokenizer import EOS_ID, PAD_ID, SEP_ID, list_tokens
 from latent_reasoning.tasks.solver_data import REFERENCES, to_examples
-
-IGNORED = -100
 
 
 def prepare_examples(dataset: Any, model: SequenceSolver, origin: str) -> Dataset:
@@ -70,7 +69,7 @@ class SolverCollator:
             [self._encode(row["output"], EOS_ID) for row in rows], EOS_ID, self.config.answer_length
         )
         if self.config.model_type == CoTConfig.model_type:
-            labels = _pad([self._encode(row["trace"] + row["output"], EOS_ID) for row in rows], IGNORED)
+            labels = _pad([self._encode(row["trace"] + row["output"], EOS_ID) for row in rows], IGNORE)
         return {
             "input_ids": input_ids,
             "attention_mask": (input_ids != PAD_ID).long(),

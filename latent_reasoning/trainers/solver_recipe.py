@@ -61,7 +61,7 @@ def parse_solver_recipe(options: dict[str, Any]) -> tuple[SolverRecipe, dict[str
     model_options = options.pop("model", None) or {}
     if not isinstance(model_options, dict):
         raise ValueError("`model` must be a mapping of config options, set by flags such as `--model.hidden_size 64`.")
-    require_choice("method", options.get("method"), [*METHODS, "atf", "atf_grpo", "text_cot"])
+    require_choice("method", options.get("method"), METHODS)
     config_options = {option.name for option in dataclasses.fields(METHODS[options["method"]].config_class)} - {"task"}
     require_known(model_options, [*config_options, "attn_implementation"])
     recipe, args = parse_options(options, SolverRecipe, SequenceSolvingConfig)

@@ -169,7 +169,8 @@ class SequenceSolvingTrainer(BaseTrainer):
     def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
         super()._load_from_checkpoint(resume_from_checkpoint, model)
         self.average.start_from_model()
-        load_model(self.solver, Path(resume_from_checkpoint, TRAINED_WEIGHTS_NAME))
+        if not self.args.save_only_model:
+            load_model(self.solver, Path(resume_from_checkpoint, TRAINED_WEIGHTS_NAME))
         if self.pool is not None and self._pool_file(resume_from_checkpoint).exists():  # a new process starts empty
             self.pool.load(self._pool_file(resume_from_checkpoint), self.args.device)
 

@@ -3,6 +3,7 @@
 The result is a plain causal LM, trained by TRL's own `SFTTrainer` to write `<think>rationale</think>answer`.
 """
 
+from functools import partial
 from typing import Any
 
 from datasets import Dataset
@@ -10,12 +11,15 @@ from transformers import PreTrainedTokenizerBase
 from trl import SFTTrainer
 
 from latent_reasoning.modeling.backbone_wrapper import IGNORE
+from latent_reasoning.modeling.markers import fit_embeddings
 from latent_reasoning.modeling.prompts import THINK_TAGS, tokenize_prompts, tokenize_texts
-from latent_reasoning.tasks.traces import REASON, drop_rows, map_uncached
-from latent_reasoning.trainers.atf_recipe import atf_stage, load_recipe_data
+from latent_reasoning.tasks.dropped_rows import REASON, drop_rows, map_uncached
+from latent_reasoning.trainers.atf_recipe import atf_stage
 from latent_reasoning.trainers.atf_sft_trainer import ATFSFTConfig
 from latent_reasoning.trainers.crash_safety import CrashSafeTrainer
+from latent_reasoning.trainers.recipe_data import load_recipe_data
 from latent_reasoning.trainers.recipes import is_finished, train_to_completion
+from latent_reasoning.trainers.wrapper_trainer import length_limit
 
 
 class TextTrainer(CrashSafeTrainer, SFTTrainer):
@@ -23,6 +27,14 @@ class TextTrainer(CrashSafeTrainer, SFTTrainer):
         loss = super().training_step(*args, **kwargs)
         self.require_finite({"loss": self.accelerator.reduce(loss, "mean").item()})
         return loss
+
+    def _save_checkpoint(self, model: Any, trial: Any) -> None:
+        """Resuming needs the weights under the model's own names, where a Hub format has others."""
+        self.model.save_pretrained = partial(self.model.save_pretrained, save_original_format=False)
+        try:
+            super()._save_checkpoint(model, trial)
+        finally:
+            del self.model.save_pretrained
 
 
 def run_text_cot_recipe(options: dict[str, Any]) -> None:
@@ -35,9 +47,8 @@ def run_text_cot_recipe(options: dict[str, Any]) -> None:
     wrapped = stage.build_model(data["train_dataset"])  # so that it starts from the ATF model's very weights
     model, tokenizer = wrapped.backbone, wrapped.saved_tokenizer
     tokenizer.add_tokens(list(THINK_TAGS))
-    if len(tokenizer) > model.get_input_embeddings().num_embeddings:
-        model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
-    limit = min(filter(None, (stage.args.max_length, wrapped.config.max_position_embeddings)), default=float("inf"))
+    fit_embeddings(model, tokenizer)
+    limit = length_limit(stage.args, wrapped.config)
     data = {name: _tokenize(traces, tokenizer, stage.args, limit) for name, traces in data.items()}
     model.generation_config.max_new_tokens = max(data["train_dataset"]["completion_length"])
     stage.args.dataset_kwargs, stage.args.completion_only_loss = {"skip_prepare_dataset": True}, None

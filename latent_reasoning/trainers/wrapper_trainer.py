@@ -56,10 +56,6 @@ class WrapperTrainer(PortableTrainer):
         """Keeps three prompts for the card: from the evaluation set if there is one, as that is prepared last."""
         self.examples = traces[:3]["prompt"]
 
-    def length_limit(self, args: Any) -> float:
-        limits = (args.max_length, self.core_model.config.max_position_embeddings)
-        return min((limit for limit in limits if limit is not None), default=float("inf"))
-
     def model_settings(self) -> dict[str, Any]:
         config = self.core_model.config
         settings = {name: getattr(config, name) for name in config.option_names()}
@@ -101,6 +97,10 @@ class WrapperTrainer(PortableTrainer):
                 )
                 merged.merge_and_unload().save_pretrained(folder)
             self._write_records(folder)
+
+
+def length_limit(args: Any, config: Any) -> float:
+    return min(filter(None, (args.max_length, config.max_position_embeddings)), default=float("inf"))
 
 
 def _complete(peft_config: PeftConfig, model: Any) -> LoraConfig:

@@ -16,6 +16,7 @@ from tests.tiny_solvers import MAZE, MAZE_DRAWING, SOLVED_SUDOKU, SUDOKU
 
 GOOD, AS_JSON = f"{SUDOKU},{SOLVED_SUDOKU}", json.dumps({"Puzzle": SUDOKU})
 GRID = "\n".join(SUDOKU[start : start + 9] for start in range(0, 81, 9))
+BANDS = "\n\n".join(GRID[start : start + 29] for start in (0, 30, 60))
 # name: (two good puzzles around a bad one, the bad one's line, its cause)
 FILES = {
     "short.csv": (f"My puzzles, 2026\n\nPuzzle,Solution\n{GOOD}\n\n{SUDOKU[1:]},\n{GOOD}\n", 6, "has 80"),
@@ -24,9 +25,13 @@ FILES = {
     "excel.csv": (f'puzzle\n="{SUDOKU}"\n2.34568E+79\npuzzle\n{SUDOKU}\n', 3, "saved as the number"),
     "tabs.txt": (f"Puzzle\tRating\n{SUDOKU}\t1\n\t2\n{SUDOKU}\t3\n", 3, "empty|has 0"),
     "cut.jsonl": (f"{AS_JSON}\n\n{AS_JSON[:30]}\n{AS_JSON}\n", 3, "not valid JSON"),
-    "list.jsonl": (f'{AS_JSON}\n{{"puzzle": [1]}}\n{AS_JSON}\n', 2, "list"),
+    "bool.jsonl": (f'{AS_JSON}\n{{"puzzle": true}}\n{AS_JSON}\n', 2, "bool"),
     "array.json": (f'[\n  {AS_JSON},\n  {{"puzzle": }},\n  {AS_JSON}\n]', 3, "not valid JSON"),
     "lines.txt": (f"Easy ones\n{SUDOKU}\nnot a puzzle\n{SUDOKU}\n", 3, "'n' at row 1"),
+    "shared.json": (f'[{AS_JSON}, {{"puzzle": "a" "b"}},\n {AS_JSON}]', 1, "not valid JSON"),
+    "cell.csv": (f'puzzle,note\n{SUDOKU},a\n"1 "2" 3\n{SUDOKU}",b\n{SUDOKU},c\n', 3, "a quote that is not closed"),
+    "bands.txt": (f"#1\n{BANDS}\n\nNo. 2\n{BANDS[1:]}\n\n2026-03-01\n=====\n{BANDS}\n", 15, "row 1 has 8"),
+    "none.txt": (f"{SUDOKU}\n{[None] * 81}\n{SUDOKU}\n", 2, "'N' at row 1"),
     "grids.txt": (f"Grid 01\n{GRID}\nGrid 02\n{GRID[1:]}\nGrid 03\n{GRID}\n", 12, "row 1 has 8"),
 }
 
@@ -81,6 +86,45 @@ def test_dropped_training_rows_are_named_by_their_line(tmp_path, caplog):
     )
     assert load_traces(str(tmp_path / "a.csv"))["answer"] == ["2", "007"]
     assert "1 for an empty rationale. See line 6." in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("Problem,week 3\nid,question,rationale,answer\n1,2+2?,Answer,4\n", {}),
+        ("question,rationale,answer,Teacher's notes ($)\n2+2?,Answer,4,easy\n", {}),
+        ('q,work,a\n2+2?,"\nAnswer\n",4\n', {"columns": {"prompt": "q", "rationale": "work", "answer": "a"}}),
+    ],
+    ids=range(3),
+)
+def test_the_header_is_told_from_titles_and_from_data(text, options, tmp_path):
+    (tmp_path / "a.csv").write_text(text)
+    expected = [{"prompt": "2+2?", "rationale": "Answer", "answer": "4"}]
+    assert load_traces(str(tmp_path / "a.csv"), **options).to_list() == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("grid.csv", "\n".join(map(",".join, GRID.split()))),
+        ("bare.csv", SUDOKU),
+        ("nested.json", json.dumps([list(map(int, row)) for row in GRID.split()], indent=2)),
+        ("cell.json", json.dumps({"puzzle": [list(map(int, row)) for row in GRID.split()]})),
+    ],
+    ids=range(4),
+)
+def test_a_board_is_read_under_its_natural_suffix(name, text, tmp_path, capsys):
+    (tmp_path / name).write_text(text)
+    assert load_examples(tmp_path / name, "sudoku").to_list() == [{"input": SUDOKU, "output": SOLVED_SUDOKU}]
+    assert main(["run", "sudoku", "--file", str(tmp_path / name), "--num_steps", "1e2", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["answer"] == SOLVED_SUDOKU
+
+
+def test_an_answer_that_a_stop_string_did_not_end_is_truncated():
+    pipe = load_pipeline(bundled("arithmetic"))
+    [problem] = generate_arithmetic("test", 1)
+    results = [pipe(problem, seed=0, max_new_tokens=1, stop_strings=stop) for stop in (problem["answer"], "Monday")]
+    assert [result.get("truncated") for result in results] == [None, True]
 
 
 def test_a_row_of_a_drawn_maze_is_not_taken_for_a_flat_maze(tmp_path):

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from torch._dynamo.utils import counters
 from transformers import AutoModelForCausalLM, DynamicCache, StoppingCriteriaList
 
 from latent_reasoning.evaluation.reasoners import TextReasoner
@@ -15,8 +16,16 @@ from tests.tiny_solvers import encode as encode_strings
 DEVICES = [pytest.param("cpu", marks=pytest.mark.slow), pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
-@pytest.fixture
-def uncompiled(monkeypatch):
+@pytest.fixture(autouse=True)
+def no_skipped_cuda_graphs():
+    counters["inductor"].clear()
+    yield
+    assert not counters["inductor"]["cudagraph_skips"]
+
+
+@pytest.fixture(params=["as on a CPU", "as on a GPU"])
+def uncompiled(request, monkeypatch):
+    monkeypatch.setattr(compiled_steps, "has_fixed_sizes", lambda tensor: request.param == "as on a GPU")
     for module in (compiled_steps, denoiser, thought_heads):
         monkeypatch.setattr(module, "compiled", lambda function, device_type: function)
 
@@ -65,6 +74,19 @@ def test_a_streamer_gets_the_prompt_and_each_token(uncompiled):
     model, tokenizer = tiny_atf(head_type="mse")
     ids = model.generate(**encode(tokenizer, QUESTIONS[:1]), compile=True, streamer=(streamer := Streamer()))
     assert streamer.pop() is None and torch.cat([part.flatten() for part in streamer]).tolist() == ids[0].tolist()
+
+
+def test_a_kept_cache_serves_the_next_call_and_is_freed_by_a_plain_one(uncompiled):
+    model, tokenizer = tiny_atf()
+    inputs, kept = [encode(tokenizer, [question]) for question in QUESTIONS], []
+    expected = [model.generate(**row, seed=0).tolist() for row in inputs]
+    for row, ids, inference in zip(inputs, expected, (True, False, False), strict=True):
+        with torch.inference_mode(inference):
+            assert model.generate(**row, seed=0, compile=True).tolist() == ids
+        kept.append(compiled_steps.KEPT_CACHES.get(model.backbone, [None])[0])
+    assert kept[1] is kept[2] and (kept[1] is not None) == compiled_steps.has_fixed_sizes(None)
+    model.generate(**inputs[0])
+    assert model.backbone not in compiled_steps.KEPT_CACHES
 
 
 def test_the_text_baseline_has_the_same_option(uncompiled):

@@ -59,8 +59,8 @@ def make(folder):
     encode_dataset(sums(4), models["crvae"]).to_parquet(folder / "encoded.parquet")
     flags = ["--data", "arithmetic", "--limit", "2", "--num_samples", "2", "--output_dir", str(folder / "record")]
     assert main(["eval", "arithmetic", *flags]) == 0
-    for file in [*folder.rglob("*.py"), folder / "record/.lock"]:  # it is the installed code that must open them
-        file.unlink(missing_ok=True)
+    for file in list(folder.rglob("*.py")):  # it is the installed code that must open them
+        file.unlink()
 
 
 if __name__ == "__main__":

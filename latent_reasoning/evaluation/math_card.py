@@ -1,0 +1,24 @@
+"""Adds a math evaluation's figures to the card of a model in a local folder."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from latent_reasoning.checkpoints import FOLDER
+from latent_reasoning.evaluation.math_run import MathRun
+from latent_reasoning.hub_cards.card import public_name
+from latent_reasoning.hub_cards.results import add_results
+
+
+def add_to_card(folder: Path, math_run: MathRun, results: dict[str, Any]) -> None:
+    card = (folder / "README.md").resolve()
+    is_writable = os.access(card, os.W_OK) and card.parent == folder.resolve()  # not a link into a cache
+    if not is_writable or card.is_relative_to(FOLDER.resolve()):
+        return
+    metrics = {"accuracy": results["accuracy"]}
+    if math_run.num_samples > 1:
+        metrics[f"pass@{math_run.num_samples}"] = results["pass_at_k"][str(math_run.num_samples)]
+        metrics["self_consistency"] = results["self_consistency"]
+    settings = {"problems": results["problems"], "num_samples": math_run.num_samples, "seed": math_run.seed}
+    settings.update(split=math_run.split, **math_run.generation)
+    add_results(card.parent, public_name(math_run.data), metrics, settings)
