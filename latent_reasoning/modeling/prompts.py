@@ -1,6 +1,7 @@
 """The prompt format. It is the tokenizer's chat template, which is saved with the model."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from datetime import date
 from typing import Any
@@ -59,4 +60,5 @@ def pad_left(prompts: list[list[int]], tokenizer: PreTrainedTokenizerBase, devic
 
 
 def clean_text(text: str) -> str:
-    return text.replace("\r\n", "\n").strip()
+    """The same tokens whether the text was typed, saved on Windows or macOS, or copied from a web page."""
+    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\u00a0", " ").strip()

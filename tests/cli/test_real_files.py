@@ -127,6 +127,11 @@ def test_an_answer_that_a_stop_string_did_not_end_is_truncated():
     assert [result.get("truncated") for result in results] == [None, True]
 
 
+def test_a_question_copied_from_a_web_page_is_the_same_prompt():
+    pipe = load_pipeline(bundled("arithmetic"))
+    assert pipe.preprocess("Cafe\u0301:\u00a02 + 2?\r\n") == pipe.preprocess("Caf\u00e9: 2 + 2?")
+
+
 def test_a_row_of_a_drawn_maze_is_not_taken_for_a_flat_maze(tmp_path):
     drawing = "\n".join(["#" * 25, "#S" + " " * 21 + "G#", *["#" * 25] * 23])
     (tmp_path / "a.txt").write_text(f"A wide maze\n{drawing}\n\n{MAZE_DRAWING}\n")
