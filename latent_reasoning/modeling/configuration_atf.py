@@ -109,6 +109,8 @@ class ATFConfig(WrapperConfig):
 
     def thinking_options(self, **given: Any) -> ThinkingOptions:
         values = {name: getattr(self, name) if given.get(name) is None else given[name] for name in THINKING_OPTIONS}
+        if given.get("min_thoughts") is None and isinstance(given.get("max_thoughts"), int):
+            values["min_thoughts"] = min(self.min_thoughts, max(given["max_thoughts"], 0))
         if values["stop_check_interval"] is None:
             values["stop_check_interval"] = self.crvae_registers_per_chunk
         options = ThinkingOptions(**values)

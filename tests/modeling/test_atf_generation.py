@@ -83,6 +83,12 @@ def test_thinking_stops_within_its_bounds_and_at_its_interval(options, expected)
     assert output.thoughts.shape == (3, expected, LATENT_DIM)
 
 
+def test_a_given_maximum_lowers_the_saved_minimum():
+    model, tokenizer = tiny_atf(min_thoughts=4)
+    output = model.generate(**encode(tokenizer), max_thoughts=0, return_dict_in_generate=True)
+    assert output.num_thoughts.tolist() == [0] * 3
+
+
 @pytest.mark.parametrize("family", ["llama", "mistral"])
 def test_supplied_thoughts_give_the_answer_that_followed_them(family):
     model, tokenizer = tiny_atf(family)
