@@ -32,7 +32,7 @@ class Generation:
                 "thought": per_step(lambda count: self.atf(count, 1), steps),
                 "thought, compiled": per_step(lambda count: self.atf(count, 1, compile=True), steps),
             },
-            self.setup.repeats,
+            3 * self.setup.repeats,
         )
         for name in ("thought", "thought, compiled"):
             print_ratio(f"{name} / stock token", times[name], times["stock token"])
@@ -44,14 +44,14 @@ class Generation:
 
     def tokens(self) -> None:
         """Answer tokens, by default and compiled, against stock `generate`."""
-        steps = self.setup.length(128)
+        steps = self.setup.length(32)  # many short rounds, as the machine drifts by more than the paths differ
         times = race(
             {
                 "stock": per_step(self.stock, steps),
                 "default": per_step(partial(self.atf, 0), steps),
                 "compiled": per_step(partial(self.atf, 0, compile=True), steps),
             },
-            self.setup.repeats,
+            3 * self.setup.repeats,
         )
         print_ratio("default / stock", times["default"], times["stock"])
         print_ratio("stock / compiled", times["stock"], times["compiled"])

@@ -4,6 +4,7 @@ A head is one loss and one sampler, on normalised thoughts. Losses are per targe
 dimensions. Time runs from noise (τ = 0) to data (τ = 1).
 """
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -91,7 +92,9 @@ class FlowHead(nn.Module):
         """Eq. 8 by Euler steps, or by `step`."""
         times = torch.arange(num_steps, device=state.device) / num_steps
         point, field = noise, self._compiled_velocity if compile else self._guided_velocity
-        for k, modulation in enumerate(self._guided_modulation(state, times, guidance)):
+        with ThinProducts(as_loops=False) if len(state) == 1 else contextlib.nullcontext():
+            modulations = self._guided_modulation(state, times, guidance)
+        for k, modulation in enumerate(modulations):
             velocity = field(point, modulation, guidance)
             point = torch.add(point, velocity, alpha=1 / num_steps) if step is None else step(k, point, velocity)
         return point
@@ -112,7 +115,10 @@ class FlowHead(nn.Module):
         x = self.point_in(point)
         if guidance == 1:
             return self.mlp(x, modulation)
-        paired = torch.stack(torch.broadcast_tensors(*modulation.split([point.shape[-2], 1], dim=-3)))
+        if modulation.ndim == 3 and point.shape[-2] == 1:  # one row and ∅ are a pair already
+            paired = modulation[:, None]
+        else:
+            paired = torch.stack(torch.broadcast_tensors(*modulation.split([point.shape[-2], 1], dim=-3)))
         conditional, unconditional = self.mlp(x.expand(2, *x.shape), paired)
         return torch.lerp(unconditional, conditional, guidance)
 
