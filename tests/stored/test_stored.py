@@ -14,6 +14,7 @@ import latent_reasoning
 from latent_reasoning import ATFSFTConfig, ATFSFTTrainer, MDLMForSequenceSolving
 from latent_reasoning.cli.main import main
 from latent_reasoning.modeling.portable import FORMAT_VERSION
+from tests.evaluation.test_math_evaluation import samples
 from tests.modeling.test_portable import edit_config
 from tests.stored.make import outputs
 from tests.tiny_models import quick_args
@@ -50,6 +51,16 @@ def test_a_stored_record_gives_its_stored_figures(folder, tmp_path, capsys):
     shutil.copytree(folder / "record", tmp_path / "record")
     assert main(["eval", str(tmp_path / "record"), "--regrade"]) == 0
     assert json.loads(capsys.readouterr().out) == json.loads((folder / "record/results.json").read_text())
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+def test_a_stored_record_that_was_cut_short_is_continued(folder, tmp_path):
+    record = shutil.copytree(folder / "record", tmp_path / "record")
+    lines = (record / "samples.jsonl").read_text().splitlines(keepends=True)
+    (record / "samples.jsonl").write_text("".join(lines[:3]))
+    flags = ["--data", "arithmetic", "--limit", "2", "--num_samples", "2", "--output_dir", str(record)]
+    assert main(["eval", "arithmetic", *flags]) == 0
+    assert samples(record) == samples(folder / "record")
 
 
 def cut(name):
