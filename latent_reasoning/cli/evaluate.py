@@ -51,10 +51,12 @@ def run(args: argparse.Namespace, extra: list[str]) -> int:
     join_processes()
     model, tokenizer = load_model(args.model, args.trust_remote_code)
     if hasattr(model, "samplers"):
-        return int(bool(_evaluate_solver(model, args, parse_flags(extra))))
-    if model.can_generate():
-        return int(bool(_evaluate_math(model, tokenizer, args, parse_flags(extra))))
-    raise ValueError(f"{args.model} is a {type(model).__name__}, which does not answer questions.")
+        skipped = _evaluate_solver(model, args, parse_flags(extra))
+    elif model.can_generate():
+        skipped = _evaluate_math(model, tokenizer, args, parse_flags(extra))
+    else:
+        raise ValueError(f"{args.model} is a {type(model).__name__}, which does not answer questions.")
+    return int(bool(skipped) and is_main_process())  # if another failed, the launcher would kill it as it writes
 
 
 def _evaluate_math(model: Any, tokenizer: Any, args: argparse.Namespace, options: dict[str, Any]) -> list[str]:

@@ -37,8 +37,8 @@ class CrashSafeTrainer(Trainer):
         """A finite loss can have gradients that are not, and saving their result would rotate a good checkpoint out."""
         weights = {name: w.to_local() if isinstance(w, DTensor) else w for name, w in self.model.named_parameters()}
         broken = [name for name, weight in weights.items() if not weight.isfinite().all()][:1]
-        # Outside training, a script may well save from one process alone.
-        if broken := gather_object(broken) if self.is_in_train else broken:
+        # Only a checkpoint is sure to be saved by every process.
+        if broken := gather_object(broken) if self.is_in_train and _internal_call else broken:
             raise FloatingPointError(f"`{broken[0]}` is not finite after step {self.state.global_step}. {ADVICE}")
         if self.args.should_save and Path(output_dir or "").name == f"checkpoint-{self.state.global_step}":
             # An earlier run's mark must not vouch for files that are half rewritten.
