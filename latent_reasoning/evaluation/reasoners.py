@@ -108,9 +108,8 @@ class TextReasoner:
         ids, mask = (inputs[name].repeat_interleave(num_samples, 0) for name in ("input_ids", "attention_mask"))
         began = time.perf_counter()
         context = Context(self.model.get_input_embeddings()(ids), mask, torch.empty(0), torch.empty(0))
-        rows = writer.write(self.model, inputs["input_ids"], inputs["attention_mask"], context, seed)[
-            :, width:
-        ].tolist()
+        sequences = writer.write(self.model, inputs["input_ids"], inputs["attention_mask"], context, seed)
+        rows = sequences[:, width:].tolist()
         seconds = (time.perf_counter() - began) / len(rows)
         ends = torch.tensor(writer.options.get("eos_token_id", self.tokenizer.eos_token_id)).flatten().tolist()
         opened = [self.opening in tail and self.closing not in tail for tail in ids[:, -3:].tolist()]  # by a template

@@ -107,10 +107,11 @@ class AnswerWriter:
         options, noise = dict(self.options), None
         if seed is not None and options.get("do_sample"):
             noise = RowNoise(input_ids, attention_mask, self.num_samples, seed, stream="text")
-            options["custom_generate"] = seeded_loop(noise, options.get("streamer"))
         with nullcontext(steps) if steps else self.compiled_steps(backbone, context.embeds.shape[1]) as steps:
             if steps:
                 options["custom_generate"] = compiled_loop(steps, context, noise, options.get("streamer"))
+            elif noise is not None:
+                options["custom_generate"] = seeded_loop(noise, options.get("streamer"))
             return backbone.generate(
                 input_ids=input_ids.repeat_interleave(self.num_samples, dim=0),
                 inputs_embeds=context.embeds,

@@ -53,7 +53,8 @@ class CompiledSteps(Steps):
         embeds = embeds.clone(memory_format=torch.contiguous_format)
         inputs = let_vary(embeds, 0), let_vary(mask.bool(), 0, 1), position, self.static
         with using_attention(self.backbone.config, _attention_for(self.backbone)):
-            return compiled(_step, embeds.device.type)(self.backbone, *inputs)
+            state, logits = compiled(_step, embeds.device.type)(self.backbone, *inputs)
+        return state, logits if with_logits else None
 
     def entries(self) -> list[Tensor]:
         return self.static or super().entries()

@@ -107,11 +107,9 @@ def _step(
     model: Any, steps: Steps, embeds: Tensor, mask: Tensor, count: int, options: ThinkingOptions
 ) -> tuple[Tensor, Tensor | None]:
     """The state after `count` thoughts and, if the stop is checked now, which rows stop."""
-    checked = options.checks_stop(count)
-    state, logits = steps(embeds, mask, with_logits=checked)
-    if logits is None or not checked:
-        return model.head_input(state), None
-    return model.head_input(state), stop_lead(logits, model.config.end_latent_token_id) > options.stop_margin
+    state, logits = steps(embeds, mask, with_logits=options.checks_stop(count))
+    stops = None if logits is None else stop_lead(logits, model.config.end_latent_token_id) > options.stop_margin
+    return model.head_input(state), stops
 
 
 def _open(model: Any, input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor]:

@@ -39,11 +39,9 @@ def load_table(source: str | Path, split: str = "train", name: str | None = None
 
 def load_text_table(path: Path) -> Dataset:
     """The file's rows with their PLACE. One that cannot be read is an error."""
-    rows, parts = _of_one_kind(read_rows(path)), []
+    rows, parts = _whole_rows(path), []
     try:
         while batch := list(itertools.islice(rows, ROWS_AT_ONCE)):
-            if bad := next((row for row in batch if FAULT in row), None):
-                raise ValueError(f"Cannot read {path}: {bad[PLACE]} {bad[FAULT]}.")
             columns = dict.fromkeys(column for row in batch for column in row)
             parts.append(pa.table({column: [row.get(column) for row in batch] for column in columns}))
         return Dataset(pa.concat_tables(parts, promote_options="permissive"), fingerprint=uuid.uuid4().hex)
@@ -55,16 +53,19 @@ def own_columns(table: Dataset) -> list[str]:
     return [column for column in table.column_names if column != PLACE]
 
 
-def _of_one_kind(rows: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    """A column holds one type, so a cell of another makes its row a bad one."""
+def _whole_rows(path: Path) -> Iterator[dict[str, Any]]:
+    """Raises at a row that cannot be read, or that has a cell of another type than its column."""
     kinds: dict[str, type] = {}
-    for row in rows:
-        odd = [n for n, cell in row.items() if cell is not None and kinds.setdefault(n, type(cell)) is not type(cell)]
-        if odd:
-            fault = f"has a {type(row[odd[0]]).__name__} as `{odd[0]}`, and earlier rows a {kinds[odd[0]].__name__}"
-            yield {PLACE: row[PLACE].partition(",")[0], FAULT: fault}
-        else:
-            yield row
+    for row in read_rows(path):
+        if FAULT in row:
+            raise ValueError(f"Cannot read {path}: {row[PLACE]} {row[FAULT]}.")
+        for name, cell in row.items():
+            if cell is not None and kinds.setdefault(name, type(cell)) is not type(cell):
+                raise ValueError(
+                    f"Cannot read {path}: {row[PLACE].partition(',')[0]} has a {type(cell).__name__} as `{name}`, "
+                    f"and earlier rows a {kinds[name].__name__}."
+                )
+        yield row
 
 
 def _load_repository(source: str, name: str | None, split: str) -> Dataset:

@@ -52,9 +52,8 @@ class CheckedOptions:
         if self.activation_checkpointing is None and self.gradient_checkpointing is None:
             self.activation_checkpointing = False
         super().__post_init__()  # type: ignore[misc]
-        if (
-            self.n_gpu > 1
-        ):  # the Trainer would use `nn.DataParallel`, which splits a batch's counts as if they were rows
+        # The Trainer would use `nn.DataParallel`, which splits a batch's counts as if they were rows.
+        if self.n_gpu > 1:
             logger.warning("Training on one of %d GPUs. To use them all, start it with `torchrun`.", self.n_gpu)
             self._n_gpu = 1
 
