@@ -10,6 +10,10 @@ MAX_SAMPLES = 4096
 MAX_ROWS = 2**17
 
 
+class PromptSeeds(tuple[int, ...]):
+    """In place of a `seed`, one for each prompt: it lets a server batch requests that have different seeds."""
+
+
 def require_int(name: str, value: Any, low: int, high: float = math.inf) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         raise ValueError(f"`{name}` must be a whole number {_span(low, high)}, got {value!r}.")
@@ -27,7 +31,7 @@ def require_flag(name: str, value: Any) -> None:
 
 
 def require_seed(seed: Any) -> None:
-    if seed is not None and not hasattr(seed, "__index__"):
+    if seed is not None and not hasattr(seed, "__index__") and not isinstance(seed, PromptSeeds):
         raise ValueError(f"`seed` must be a whole number, got {seed!r}.")
 
 

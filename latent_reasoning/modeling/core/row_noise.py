@@ -9,7 +9,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from latent_reasoning.modeling.core.options import require_seed
+from latent_reasoning.modeling.core.options import PromptSeeds, require_seed
 
 CPU = torch.device("cpu")
 UNITS = 2.0**52  # to a probability of 1
@@ -34,9 +34,10 @@ class RowNoise:
         require_seed(seed)
         mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
         prompts = [ids[kept].tolist() for ids, kept in zip(input_ids.cpu(), mask.bool().cpu(), strict=True)]
+        seeds = seed if isinstance(seed, PromptSeeds) else [operator.index(seed)] * len(prompts)
         self.generators = [
-            _generator(operator.index(seed), prompt, sample, stream)
-            for prompt in prompts
+            _generator(own_seed, prompt, sample, stream)
+            for own_seed, prompt in zip(seeds, prompts, strict=True)
             for sample in range(num_samples)
         ]
 
