@@ -41,6 +41,8 @@ COMMANDS = {
     "demo": ("demo", "run the bundled models on their examples, offline"),
     "train": ("train", "train by a recipe, or continue where it stopped"),
     "run": ("run", "answer a question or solve a puzzle"),
+    "serve": ("serve", "answer on OpenAI's chat and completions routes"),
+    "export": ("export", "write a model for llama.cpp or vLLM"),
     "eval": ("evaluate", "measure a model on math problems, or a solver over steps and samplers"),
     "diagnose": ("diagnose", "find which stage of a thought model fails"),
     "compare": ("compare", "train several thought models, or solvers, by one recipe and evaluate them side by side"),

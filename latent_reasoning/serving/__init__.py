@@ -1,0 +1,1 @@
+"""The HTTP server, export, and engines outside this process."""

@@ -1,0 +1,1 @@
+"""OpenAI's chat and completions routes, answered in batches by one worker."""

@@ -1,0 +1,109 @@
+"""One prompt's work, and what the worker reports of it."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from latent_reasoning.modeling.core.options import PromptSeeds
+from latent_reasoning.serving.server.bodies import Body
+
+Prompt = str | list[dict[str, str]]  # text as it stands, or a chat
+
+
+@dataclass
+class Update:
+    """What is new in one choice. Its last update has a `finish_reason`, the counts and the `details`."""
+
+    index: int
+    text: str = ""
+    reasoning: str | None = None
+    finish_reason: str | None = None
+    num_tokens: int = 0
+    num_thoughts: int = 0
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+class Abandoned(Exception):
+    """Raised inside the model's loop, once no one waits for any row of the batch."""
+
+
+class Job:
+    """The `n` choices for one prompt. Jobs with equal `options` and `n` can share a batch.
+
+    One without a seed draws its own, so that a job that runs again writes what it has streamed already.
+    """
+
+    def __init__(self, prompt: Sequence[int], body: Body, max_tokens: int, options: dict[str, Any]) -> None:
+        self.prompt, self.body, self.max_tokens, self.options = prompt, body, max_tokens, options
+        self.seed = secrets.randbits(63) if body.seed is None else body.seed
+        self.choices = [Choice(self, index) for index in range(body.n)]
+        self.report: Callable[[Update | Exception], None] = lambda event: None
+        self.is_abandoned = False
+
+    @property
+    def is_over(self) -> bool:
+        return all(choice.is_over for choice in self.choices)
+
+
+class Choice:
+    """Turns the text so far into updates that never have to be taken back."""
+
+    def __init__(self, job: Job, index: int) -> None:
+        self.job, self.index = job, index
+        self.num_thoughts = 0
+        self._num_sent = 0
+        self._has_reasoning = self._is_finished = False
+
+    @property
+    def is_over(self) -> bool:
+        return self._is_finished or self.job.is_abandoned
+
+    def reason(self, text: str) -> None:
+        if not self._has_reasoning:
+            self._has_reasoning = True
+            self.job.report(Update(self.index, reasoning=text))
+
+    def write(self, text: str, num_tokens: int, reason: str | None, describe: Callable[[str], dict[str, Any]]) -> None:
+        """Takes all that has been written and, if it has ended, why. `describe` gives a finished text's details."""
+        stops = self.job.body.stop
+        cut = min((text.index(stop) for stop in stops if stop in text), default=None)
+        if reason := reason if cut is None else "stop":
+            text = text[:cut].strip()
+            rest, details = text[self._num_sent :], describe(text)
+            self._is_finished = True
+            self.job.report(Update(self.index, rest, None, reason, num_tokens, self.num_thoughts, details))
+        elif self.job.body.stream and (new := _settled(text, stops)[self._num_sent :]):
+            self._num_sent += len(new)
+            self.job.report(Update(self.index, new))
+
+
+class Responder(Protocol):
+    """What the server needs of a family of models."""
+
+    def prepare(self, prompt: Prompt, body: Body) -> Job:
+        """Raises `ValueError` for a request that cannot be answered. It is quick, and runs on any thread."""
+
+    def fit_together(self, jobs: list[Job]) -> bool:
+        """Whether these jobs, whose options are equal, can be one batch."""
+
+    def answer(self, jobs: list[Job]) -> None:
+        """Writes all their choices."""
+
+
+def seeds_of(jobs: list[Job]) -> Any:
+    """A plain number where that will do: the code in an older checkpoint takes nothing else."""
+    seeds = PromptSeeds(job.seed for job in jobs)
+    return seeds[0] if len(set(seeds)) == 1 else seeds
+
+
+def require_audience(jobs: list[Job]) -> None:
+    if all(job.is_over for job in jobs):
+        raise Abandoned
+
+
+def _settled(text: str, stops: list[str]) -> str:
+    """Without an end that may turn out to be half a character, the start of a stop string or trailing space."""
+    text = text.rstrip("\ufffd")
+    started = [size for stop in stops for size in range(1, len(stop)) if text.endswith(stop[:size])]
+    return text[: len(text) - max(started, default=0)].strip()

@@ -1,0 +1,68 @@
+"""Requests to a solver. The prompt is the puzzle, and each character of the answer counts as a token."""
+
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from latent_reasoning.modeling.core.options import require_known
+from latent_reasoning.modeling.solvers.solver import POSITIONS_AT_ONCE, pad_prompts
+from latent_reasoning.serving.server.bodies import Body
+from latent_reasoning.serving.server.jobs import Abandoned, Choice, Job, Prompt, require_audience, seeds_of
+
+OPTIONS = ("num_steps", "sampler")
+SAMPLER_OPTIONS = ("min_confidence", "patience", "remask_rate", "remask_schedule", "restart_after")
+
+
+class SolverResponder:
+    def __init__(self, model: Any, tokenizer: Any, engine: str | None = None) -> None:
+        self.model, self.tokenizer = model, tokenizer
+        self.is_denoiser = hasattr(model, "corrupt")
+        engines = ("torch", "compiled") if self.is_denoiser else ("torch",)
+        if engine not in (None, *engines):
+            raise ValueError(f"This solver's `engine` must be {' or '.join(engines)}, got {engine!r}.")
+        self.engine_options = {"compile": True} if engine == "compiled" else {}
+
+    def prepare(self, prompt: Prompt, body: Body) -> Job:
+        if not isinstance(prompt, str):
+            if [message["role"] for message in prompt] != ["user"]:
+                raise ValueError("A solver's `messages` must be one message from the user, which holds the puzzle.")
+            prompt = prompt[0]["content"]
+        given = dict(body.options)
+        if body.temperature not in (None, 0, 1) or given.pop("top_p", 1) != 1:
+            raise ValueError("A solver's `temperature` must be 0 or 1, and its `top_p` 1.")
+        require_known(given, [*OPTIONS, *SAMPLER_OPTIONS * self.is_denoiser, *type(body).model_fields])
+        do_sample = None if body.temperature is None else bool(body.temperature)
+        sampling = self.model.sampling_options(given.get("num_steps"), given.get("sampler"), do_sample)
+        options = given | dict(zip((*OPTIONS, "do_sample"), sampling, strict=True))
+        ids = self.model.encode_prompt(prompt, self.tokenizer)
+        if body.n > (most := max(1, POSITIONS_AT_ONCE // self.model.answer_length_for(len(ids)))):
+            raise ValueError(f"For a puzzle of this size, `n` is at most {most}.")
+        if given.keys() - set(OPTIONS):  # a sampler checks its own options, before its first evaluation
+            with suppress(Abandoned):
+                self.model.generate(pad_prompts([ids]).to(self.model.device), callback=_stop_at_once, **options)
+        return Job(ids, body, body.max_tokens or self.model.answer_length_for(len(ids)), options)
+
+    def fit_together(self, jobs: list[Job]) -> bool:
+        length, *others = {self.model.answer_length_for(len(job.prompt)) for job in jobs}
+        return not others and length * sum(job.body.n for job in jobs) <= POSITIONS_AT_ONCE
+
+    def answer(self, jobs: list[Job]) -> None:
+        options = jobs[0].options | self.engine_options | {"seed": seeds_of(jobs)}
+        prompts, num_samples = [job.prompt for job in jobs], jobs[0].body.n
+        with ExitStack() as stack:
+            if self.is_denoiser:
+                options["callback"] = lambda *_: require_audience(jobs)
+            else:
+                stack.enter_context(self.model.backbone.register_forward_pre_hook(lambda *_: require_audience(jobs)))
+            results = self.model.answer_prompts(prompts, self.tokenizer, num_samples, **options)
+        for choice, result in zip((choice for job in jobs for choice in job.choices), results, strict=True):
+            if not choice.is_over:
+                _report(choice, result)
+
+
+def _report(choice: Choice, result: dict[str, Any]) -> None:
+    text = result["answer"][: choice.job.max_tokens]
+    choice.write(text, len(text), "stop" if text == result["answer"] else "length", lambda whole: result)
+
+
+def _stop_at_once(step: int, state: object) -> None:
+    raise Abandoned

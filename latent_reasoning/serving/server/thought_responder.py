@@ -1,0 +1,88 @@
+"""Requests to a thought model: their checks, and which of them share a batch."""
+
+from typing import Any
+
+import torch
+from jinja2 import TemplateError
+
+from latent_reasoning.modeling.core.options import require_flag, require_int, require_known
+from latent_reasoning.modeling.core.portable import evaluating
+from latent_reasoning.modeling.core.prompts import clean_text, require_prompt_text, tokenize_prompts, tokenize_texts
+from latent_reasoning.modeling.core.text_options import TextOptions, default_max_new_tokens
+from latent_reasoning.modeling.thoughts.engines import choose_engine
+from latent_reasoning.serving.server.bodies import Body
+from latent_reasoning.serving.server.jobs import Job, Prompt
+from latent_reasoning.serving.server.thought_batch import ThoughtBatch
+
+SAMPLING_OPTIONS = ("min_p", "top_k", "top_p")
+OTHER_OPTIONS = ("decode_thoughts", "min_tokens", "repetition_penalty")
+FREE_WIDTH = 128  # in tokens. Past it, padding may add at most a half to the prompts of a batch
+
+
+class ThoughtResponder:
+    def __init__(self, model: Any, tokenizer: Any, engine: Any = None) -> None:
+        self.model, self.tokenizer, self.open_engine = model, tokenizer, choose_engine(engine)
+        # An engine that cannot run should stop the server's start, and one that compiles should do it now.
+        for n in (1, 2):
+            body = Body.model_validate({"n": n, "max_tokens": 2, "min_thoughts": 1, "max_thoughts": 1})
+            self.answer([self.prepare("1 + 1", body)])
+
+    def prepare(self, prompt: Prompt, body: Body) -> Job:
+        given, thinking_names = body.options, self.model.config.thinking_option_names()
+        require_known(given, [*thinking_names, *SAMPLING_OPTIONS, *OTHER_OPTIONS, *type(body).model_fields])
+        require_flag("decode_thoughts", given.get("decode_thoughts", False))
+        max_tokens = body.max_tokens or default_max_new_tokens(self.model.generation_config)
+        thinking = self.model.config.thinking_options(**{name: given.get(name) for name in thinking_names})
+        options = {name: getattr(thinking, name) for name in thinking_names} | self._text_options(body, max_tokens)
+        job = Job(self._encode(prompt), body, max_tokens, options)
+        self.model.require_fits(
+            self._positions([job]),
+            f"The prompt is too long: its {len(job.prompt)} tokens, the markers, "
+            f"`max_thoughts`={thinking.max_thoughts} and `max_tokens`={max_tokens} take",
+        )
+        return job
+
+    def fit_together(self, jobs: list[Job]) -> bool:
+        lengths, context = [len(job.prompt) for job in jobs], self.model.config.max_position_embeddings
+        is_even = max(lengths) <= max(FREE_WIDTH, 1.5 * sum(lengths) / len(jobs))
+        return is_even and (context is None or self._positions(jobs) <= context)
+
+    @torch.no_grad()
+    def answer(self, jobs: list[Job]) -> None:
+        batch = ThoughtBatch(self.model, self.tokenizer, jobs)
+        with self.open_engine(self.model.backbone, self._positions(jobs)) as engine, evaluating(self.model):
+            batch.think(engine)
+            batch.write(engine)
+
+    def _encode(self, prompt: Prompt) -> list[int]:
+        text = prompt if isinstance(prompt, str) else "".join(message["content"] for message in prompt)
+        require_prompt_text(text)
+        if not text.strip():
+            raise ValueError("The prompt is empty.")
+        if isinstance(prompt, str):
+            if self.tokenizer.bos_token and prompt.startswith(self.tokenizer.bos_token):
+                return tokenize_texts([prompt], self.tokenizer)[0]
+            return self.tokenizer(prompt, verbose=False)["input_ids"]
+        try:
+            return tokenize_prompts([[{**m, "content": clean_text(m["content"])} for m in prompt]], self.tokenizer)[0]
+        except TemplateError as error:
+            raise ValueError(f"The model's chat template refuses these `messages`: {error}") from None
+
+    def _text_options(self, body: Body, max_tokens: int) -> dict[str, Any]:
+        given, defaults = body.options, self.model.generation_config
+        options = {name: given[name] for name in (*SAMPLING_OPTIONS, "repetition_penalty") if name in given}
+        TextOptions(defaults, options, self.model.vocab_size)
+        if "min_tokens" in given:
+            require_int("min_tokens", given["min_tokens"], 0, max_tokens)
+            options["min_new_tokens"] = given["min_tokens"]
+        filters = {name: options.pop(name) for name in SAMPLING_OPTIONS if name in options}
+        narrows = bool(filters) and filters != {"top_p": 1}  # which clients send unasked
+        samples = narrows or defaults.do_sample if body.temperature is None else body.temperature > 0
+        if not samples:  # the likeliest token passes every filter
+            return options | {"do_sample": False}
+        return options | filters | {"do_sample": True} | ({"temperature": body.temperature} if body.temperature else {})
+
+    def _positions(self, jobs: list[Job]) -> int:
+        thinking = self.model.config.thinking_options(**jobs[0].options)
+        markers = len(self.model.opening_ids(thinking)) + 1
+        return max(len(j.prompt) for j in jobs) + markers + thinking.max_thoughts + max(j.max_tokens for j in jobs)

@@ -1,0 +1,169 @@
+"""What a client gets, against the pipeline's answer to the same question alone."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from latent_reasoning import LatentReasoningPipeline
+from tests.support.served import CHAT, TEXT, chat, contents, serving
+from tests.support.tiny_baselines import METHODS, tiny
+from tests.support.tiny_models import QUESTIONS, tiny_atf, tiny_crvae
+
+QUESTION = QUESTIONS[0]
+LONG = {"seed": 1, "temperature": 1.5, "min_tokens": 30, "max_tokens": 30}
+
+
+@pytest.fixture(scope="module")
+def pipe():
+    model, tokenizer = tiny_atf()
+    model.set_crvae(tiny_crvae()[0])
+    return LatentReasoningPipeline(model.eval(), tokenizer)
+
+
+@pytest.fixture(scope="module")
+def server(pipe):
+    with serving(pipe.model, pipe.tokenizer) as served:
+        yield served
+
+
+@pytest.mark.parametrize(
+    ("fields", "options"),
+    [
+        ({}, {}),
+        ({"temperature": 0, "top_p": 0.5}, {}),
+        ({"top_p": 1, "presence_penalty": 0, "stop": None, "user": "me"}, {}),
+        ({"temperature": 1.5, "top_k": 20}, {"do_sample": True, "temperature": 1.5, "top_k": 20}),
+        ({"top_p": 0.9}, {"do_sample": True, "top_p": 0.9}),
+        ({"max_completion_tokens": 3}, {"max_new_tokens": 3}),
+        ({"max_thoughts": 2, "num_flow_steps": 1}, {"max_thoughts": 2, "num_flow_steps": 1}),
+        ({"thought_guidance": 3}, {"thought_guidance": 3}),
+    ],
+)
+@pytest.mark.parametrize("stream", [False, True])
+def test_choices_are_the_pipelines_samples(server, pipe, fields, options, stream):
+    samples = pipe(QUESTION, seed=5, num_samples=3, **options)["samples"]
+    assert contents(server.ask(QUESTION, seed=5, n=3, stream=stream, **fields)) == [s["text"] for s in samples]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_way_of_thinking_is_served(method):
+    model, tokenizer = tiny(method)
+    expected = LatentReasoningPipeline(model.eval(), tokenizer)(QUESTION, seed=0, decode_thoughts=True)
+    with serving(model, tokenizer) as server:
+        [choice] = server.ask(QUESTION, seed=0, decode_thoughts=True)["choices"]
+    assert choice["message"]["content"] == expected["text"]
+    assert choice["message"]["reasoning_content"] == "\n".join(expected["thoughts"])
+
+
+def test_thoughts_count_as_reasoning_tokens(server, pipe):
+    fields = {"n": 2, "min_thoughts": 4, "max_thoughts": 4, "min_tokens": 5, "max_tokens": 5}
+    reply, length = server.ask(QUESTION, **fields), len(pipe.tokenizer.encode(QUESTION))
+    assert reply["usage"] == {
+        "prompt_tokens": length,
+        "completion_tokens": 18,
+        "total_tokens": length + 18,
+        "completion_tokens_details": {"reasoning_tokens": 8},
+    }
+    assert [choice["finish_reason"] for choice in reply["choices"]] == ["length"] * 2
+    assert "reasoning_content" not in reply["choices"][0]["message"]
+    *_, last, done = server.ask(QUESTION, stream=True, stream_options={"include_usage": True}, **fields)
+    assert (last["usage"], last["choices"], done) == (reply["usage"], [], "[DONE]")
+
+
+def test_a_stream_starts_with_the_reasoning_and_comes_in_pieces(server):
+    first, *others, _ = server.ask(QUESTION, stream=True, decode_thoughts=True, **LONG)
+    assert first["choices"][0]["delta"].keys() == {"role", "content", "reasoning_content"}
+    assert len(others) > 5 and [e["choices"][0]["finish_reason"] for e in others[-2:]] == [None, "length"]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_stop_string_ends_the_text_wherever_it_lies_among_the_tokens(server, stream):
+    [whole] = contents(server.ask(QUESTION, **LONG))
+    stops = [whole[start : start + 3] for start in range(len(whole) - 3)]
+    stops = [stop for stop in stops if "\ufffd" not in stop][:6]
+    assert len(stops) > 2
+    for stop in stops:
+        reply = server.ask(QUESTION, stop=[stop, "never"], stream=stream, **LONG)
+        assert contents(reply) == [whole[: whole.index(stop)].strip()]
+        assert (reply[-2] if stream else reply)["choices"][0]["finish_reason"] == "stop"
+
+
+def test_without_a_seed_answers_differ(server):
+    assert len({contents(server.ask(QUESTION, **LONG | {"seed": None}))[0] for _ in range(3)}) == 3
+
+
+def test_completions_number_their_choices_through_the_prompts(server, pipe):
+    status, reply = server.call(TEXT, {"prompt": QUESTIONS, "n": 2, "seed": 3})
+    expected = [sample["text"] for result in pipe(QUESTIONS, seed=3, num_samples=2) for sample in result["samples"]]
+    assert status == 200 and [(c["index"], c["text"]) for c in reply["choices"]] == list(enumerate(expected))
+
+
+def test_the_model_and_the_health_are_listed(server):
+    [card] = server.call("/v1/models")[1]["data"]
+    assert card["id"] == "tiny" and server.call("/v1/models/tiny") == (200, card)
+    assert server.call("/health")[1]["status"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status", "words"),
+    [
+        (CHAT, b"{not json", 400, "Invalid JSON"),
+        (CHAT, b"", 400, "Invalid JSON"),
+        (CHAT, b"[]", 400, "object"),
+        (CHAT, b"\xff\xfe", 400, "Invalid JSON"),
+        (CHAT, b"[" * 100_000, 400, "Invalid JSON"),
+        (CHAT, b" " * (2**22 + 1), 413, "limit"),
+        (CHAT, {"messages": []}, 400, "`messages`"),
+        (CHAT, chat("\ud800"), 400, "Invalid JSON"),
+        (CHAT, chat("  "), 400, "empty"),
+        (CHAT, chat([{"type": "image_url"}]), 400, "parts"),
+        (CHAT, chat("7 + " * 200), 400, "too long"),
+        (CHAT, chat("7" * 1_000_001), 400, "past the limit"),
+        (CHAT, chat("1", max_tokens=500, stream=True), 400, "too long"),
+        (CHAT, chat("1", max_tokens=2, max_completion_tokens=3), 400, "contradicts"),
+        (CHAT, chat("1", n=129), 400, "`n`"),
+        (CHAT, chat("1", seed="1"), 400, "`seed`"),
+        (CHAT, chat("1", stop=""), 400, "`stop"),
+        (CHAT, chat("1", temperature=float("nan")), 400, "`temperature`"),
+        (CHAT, chat("1", max_thought=2), 400, "Did you mean `max_thoughts`"),
+        (CHAT, chat("1", num_flow_steps=0), 400, "`num_flow_steps`"),
+        (CHAT, chat("1", engine="compiled"), 400, "Unknown option"),
+        (CHAT, chat("1", logprobs=True), 400, "`logprobs` is not supported"),
+        (CHAT, chat("1", model="other"), 404, "'tiny'"),
+        (CHAT, None, 405, "GET"),
+        (TEXT, {"prompt": ["1", ""]}, 400, "empty"),
+        (TEXT, {"prompt": ["1"] * 65, "n": 2}, 400, "past the limit"),
+        ("/v1/embeddings", {}, 404, "/v1/embeddings"),
+    ],
+    ids=lambda value: ascii(value)[:40],
+)
+def test_a_bad_request_is_refused_in_openais_form_while_the_worker_is_busy(server, path, body, status, words):
+    with server.held():
+        got, reply = server.call(path, body)
+        assert not server.worker.waiting
+    assert got == status and reply["error"].keys() == {"message", "type", "param", "code"}
+    assert words in reply["error"]["message"]
+
+
+FIELDS = """n seed stop max_tokens temperature stream stream_options top_p top_k min_p repetition_penalty min_tokens
+    decode_thoughts min_thoughts max_thoughts stop_margin stop_check_interval num_flow_steps thought_guidance tools"""
+VALUES = st.sampled_from([None, True, False, -1, 0, 1, 3, 10**30, 10**400, 0.5, 1e-300, 1e300, "", "a", [], ["a"], {}])
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(fields=st.dictionaries(st.sampled_from(FIELDS.split()), VALUES, min_size=1, max_size=2))
+def test_any_value_is_answered_or_refused_before_the_queue(server, fields):
+    server.batches.clear()
+    status, reply = server.call(CHAT, chat(QUESTION, **fields))
+    assert (status, server.batches) in [(200, [1]), (400, [])], json.dumps(reply)
+
+
+def test_a_key_guards_all_but_the_health(pipe):
+    with serving(pipe.model, pipe.tokenizer, api_key="secret") as server:
+        for header in ("", "Bearer", "Bearer wrong", "Bearer sécret", "Basic secret"):
+            for path, body in [(CHAT, chat("1")), (TEXT, b"{"), ("/v1/models", None)]:
+                status, reply = server.call(path, body, {"Authorization": header})
+                assert (status, reply["error"]["code"]) == (401, "invalid_api_key")
+        assert server.call(CHAT, chat("1"), {"Authorization": "Bearer secret"})[0] == server.call("/health")[0] == 200

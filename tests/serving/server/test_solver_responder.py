@@ -1,0 +1,67 @@
+import time
+
+import pytest
+from transformers import pipeline
+
+from latent_reasoning import LatentReasoningPipeline, bundled
+from tests.support.served import CHAT, TEXT, chat, contents, read, serving, wait_until
+from tests.support.tiny_solvers import COT, FLM, MAZE_DRAWING, SOLVED_MAZE, SOLVERS, tiny_solver
+
+
+@pytest.fixture(scope="module")
+def maze():
+    pipe = pipeline("latent-reasoning", model=bundled("maze"))
+    with serving(pipe.model, pipe.tokenizer) as served:
+        yield served
+
+
+def test_a_drawn_maze_is_solved_on_both_routes(maze):
+    [choice] = maze.ask(MAZE_DRAWING, seed=0)["choices"]
+    assert (choice["message"]["content"], choice["valid"], choice["finish_reason"]) == (SOLVED_MAZE, True, "stop")
+    assert contents(maze.ask(MAZE_DRAWING, seed=0, stream=True)) == [SOLVED_MAZE]
+    [choice] = maze.call(TEXT, {"prompt": MAZE_DRAWING, "seed": 0, "max_tokens": 9})[1]["choices"]
+    assert (choice["text"], choice["finish_reason"]) == (SOLVED_MAZE[:9], "length")
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        (chat("What is 2 + 2?"), "maze"),
+        (chat(MAZE_DRAWING, sampler="best"), "`sampler`"),
+        (chat(MAZE_DRAWING, sampler="held", patience=-1), "`patience`"),
+        (chat(MAZE_DRAWING, remask_rate=0.5), "`remask_rate`"),
+        (chat(MAZE_DRAWING, max_thoughts=1), "`max_thoughts`"),
+        (chat(MAZE_DRAWING, temperature=0.5), "`temperature`"),
+        ({"messages": [{"role": "system", "content": MAZE_DRAWING}]}, "`messages`"),
+    ],
+)
+def test_a_bad_request_is_refused_while_the_worker_is_busy(maze, body, words):
+    with maze.held(MAZE_DRAWING):
+        status, reply = maze.call(CHAT, body)
+    assert status == 400 and words in reply["error"]["message"]
+
+
+@pytest.mark.parametrize("model_class", SOLVERS)
+def test_a_seeded_request_gets_in_a_batch_what_the_pipeline_gives_it_alone(model_class):
+    model = tiny_solver(model_class, characters="0123456789")
+    pipe = LatentReasoningPipeline(model, model.saved_tokenizer)
+    cases = list(enumerate(["314159", "314159", "271828", "1618"]))
+    with serving(model, model.saved_tokenizer) as server:
+        with server.held():
+            waiting = server.queue([chat(text, seed=seed, n=2, temperature=1, num_steps=3) for seed, text in cases])
+        answers = [contents(read(connection)[1]) for connection in waiting]
+    alone = [pipe(text, seed=seed, num_samples=2, do_sample=True, num_steps=3) for seed, text in cases]
+    assert answers == [[sample["answer"] for sample in result["samples"]] for result in alone]
+    assert answers[0] != answers[1] and sorted(server.batches) == [1, 1, 3]
+
+
+@pytest.mark.parametrize("model_class", [FLM, COT])
+def test_a_client_that_leaves_stops_its_work(model_class):
+    model, calls = tiny_solver(model_class, characters="0123456789"), []
+    model.backbone.register_forward_hook(lambda *_: calls.append(time.sleep(0.05)))
+    with serving(model, model.saved_tokenizer) as server:
+        connection = server.send(CHAT, chat("1" * 100, num_steps=100, n=64, seed=0, temperature=1))
+        wait_until(lambda: calls)
+        connection.close()
+        wait_until(lambda: not server.worker.running)
+    assert len(calls) < 15
