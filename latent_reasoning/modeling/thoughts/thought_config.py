@@ -67,6 +67,11 @@ class ThoughtConfig(WrapperConfig):
         self.thinking_options()
 
     @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        """`transformers serve` loads by `getattr(transformers, architectures[0])`. Saving restores the own name."""
+        return super().from_dict({**config_dict, "architectures": ["AutoModelForCausalLM"]}, **kwargs)
+
+    @classmethod
     def option_names(cls) -> list[str]:
         inherited = {field.name for field in dataclasses.fields(WrapperConfig)}
         own = [field.name for field in dataclasses.fields(cls) if field.name not in inherited]
