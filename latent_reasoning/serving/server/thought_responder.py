@@ -12,6 +12,7 @@ from latent_reasoning.modeling.core.text_options import TextOptions, default_max
 from latent_reasoning.modeling.thoughts.engines import choose_engine
 from latent_reasoning.serving.server.bodies import Body
 from latent_reasoning.serving.server.jobs import Job, Prompt
+from latent_reasoning.serving.server.lean_engine import LeanEngine
 from latent_reasoning.serving.server.thought_batch import ThoughtBatch
 
 SAMPLING_OPTIONS = ("min_p", "top_k", "top_p")
@@ -22,6 +23,9 @@ FREE_WIDTH = 128  # in tokens. Past it, padding may add at most a half to the pr
 class ThoughtResponder:
     def __init__(self, model: Any, tokenizer: Any, engine: Any = None) -> None:
         self.model, self.tokenizer, self.open_engine = model, tokenizer, choose_engine(engine)
+        is_torch = (engine or getattr(model.backbone, "default_engine", "torch")) == "torch"
+        if is_torch and all(w.is_cpu and w.dtype == torch.float32 for w in model.backbone.parameters()):
+            self.open_engine = LeanEngine
         # An engine that cannot run should stop the server's start, and one that compiles should do it now.
         for n in (1, 2):
             body = Body.model_validate({"n": n, "max_tokens": 2, "min_thoughts": 1, "max_thoughts": 1})

@@ -54,10 +54,10 @@ def test_a_seeded_request_gets_in_a_batch_what_the_pipeline_gives_it_alone(famil
 def test_only_like_requests_share_a_batch_up_to_its_size(pipe):
     with serving(pipe.model, pipe.tokenizer, max_batch_size=4) as server:
         with server.held():
-            bodies = [chat("1"), chat("2", max_thoughts=1), chat("7 + " * 200), *[chat("3")] * 4, chat("4", n=5)]
+            bodies = [chat("1"), chat("2", max_thoughts=1), chat("7 + " * 200), *[chat("3")] * 5, chat("4", n=5)]
             waiting = [connection for body in bodies for connection in server.queue([body])]
-        assert [read(connection)[0] for connection in waiting] == [200] * 8
-    assert server.batches == [1, 4, 1, 2, 1]
+        assert [read(connection)[0] for connection in waiting] == [200] * 9
+    assert server.batches == [1, 4, 1, 1, 2, 1]
 
 
 def test_a_short_answer_does_not_wait_for_a_long_one_and_leaves_the_batch(server, pipe):
