@@ -13,6 +13,8 @@ MAX_ROWS = 2**17
 class PromptSeeds(tuple[int, ...]):
     """In place of a `seed`, one for each prompt: it lets a server batch requests that have different seeds."""
 
+    is_per_prompt = True  # `isinstance` would be false in the copy of this file that a checkpoint carries
+
 
 def require_int(name: str, value: Any, low: int, high: float = math.inf) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
@@ -31,7 +33,7 @@ def require_flag(name: str, value: Any) -> None:
 
 
 def require_seed(seed: Any) -> None:
-    if seed is not None and not hasattr(seed, "__index__") and not isinstance(seed, PromptSeeds):
+    if seed is not None and not hasattr(seed, "__index__") and not hasattr(seed, "is_per_prompt"):
         raise ValueError(f"`seed` must be a whole number, got {seed!r}.")
 
 

@@ -5,11 +5,12 @@ import hashlib
 import itertools
 import operator
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from latent_reasoning.modeling.core.options import PromptSeeds, require_seed
+from latent_reasoning.modeling.core.options import require_seed
 
 CPU = torch.device("cpu")
 UNITS = 2.0**52  # to a probability of 1
@@ -34,7 +35,7 @@ class RowNoise:
         require_seed(seed)
         mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
         prompts = [ids[kept].tolist() for ids, kept in zip(input_ids.cpu(), mask.bool().cpu(), strict=True)]
-        seeds = seed if isinstance(seed, PromptSeeds) else [operator.index(seed)] * len(prompts)
+        seeds: Any = seed if hasattr(seed, "is_per_prompt") else [operator.index(seed)] * len(prompts)
         self.generators = [
             _generator(own_seed, prompt, sample, stream)
             for own_seed, prompt in zip(seeds, prompts, strict=True)

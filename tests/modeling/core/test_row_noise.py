@@ -1,7 +1,11 @@
+import runpy
+
+import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from latent_reasoning.modeling.core import options
 from latent_reasoning.modeling.core.row_noise import RowNoise
 from latent_reasoning.modeling.solvers.token_choice import choose_tokens, token_probabilities
 
@@ -36,3 +40,11 @@ def test_no_float64_is_made_off_the_cpu():
     with NoFloat64():
         assert noise.uniform(4).is_meta
         assert choose_tokens(token_probabilities(torch.empty(3, 4, 9, device="meta")), noise, True).shape == (3, 4)
+
+
+@pytest.mark.parametrize("names", [vars(options), runpy.run_path(options.__file__)], ids=["same code", "a copy"])
+def test_with_a_seed_for_each_prompt_each_gets_the_noise_that_it_gets_alone(names):
+    together = RowNoise(PROMPT.repeat(2, 1), None, 3, names["PromptSeeds"]([5, 9])).normal(4)
+    assert torch.equal(together, torch.cat([RowNoise(PROMPT, None, 3, seed).normal(4) for seed in (5, 9)]))
+    with pytest.raises(ValueError, match="whole number"):
+        RowNoise(PROMPT.repeat(2, 1), None, 3, (5, 9))
