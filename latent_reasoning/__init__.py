@@ -20,12 +20,15 @@ from latent_reasoning.modeling.thoughts.atf.configuration_atf import ATFConfig
 from latent_reasoning.modeling.thoughts.atf.configuration_crvae import CRVAEConfig
 from latent_reasoning.modeling.thoughts.atf.modeling_atf import ATFForCausalLM
 from latent_reasoning.modeling.thoughts.atf.modeling_crvae import CRVAEModel
+from latent_reasoning.modeling.thoughts.engines import ENGINES
 from latent_reasoning.modeling.thoughts.modeling_coconut import CoconutConfig, CoconutForCausalLM
 from latent_reasoning.modeling.thoughts.modeling_codi import CODIConfig, CODIForCausalLM
 from latent_reasoning.modeling.thoughts.modeling_colar import CoLaRConfig, CoLaRForCausalLM
 from latent_reasoning.modeling.thoughts.soft_thinking import SoftThinkingConfig, SoftThinkingForCausalLM
 from latent_reasoning.pipelines.latent_reasoning_pipeline import LatentReasoningPipeline
 from latent_reasoning.recipes.methods import MODELS, register
+from latent_reasoning.serving.engines import OUTSIDE_ENGINES
+from latent_reasoning.serving.engines.gguf_backbone import GGUFBackbone
 
 # Imported on first use: TRL and `datasets` take seconds to import, and running a model needs neither.
 _LAZY_EXPORTS = {
@@ -83,7 +86,8 @@ __all__ = [
 __all__ += _LAZY_EXPORTS
 
 sys.meta_path.append(FormerPaths())
-for _model in MODELS:
+ENGINES.update(OUTSIDE_ENGINES)
+for _model in (*MODELS, GGUFBackbone):
     register(_model)
 PIPELINE_REGISTRY.register_pipeline(
     PIPELINE_TASK, pipeline_class=LatentReasoningPipeline, pt_model=transformers.AutoModel

@@ -17,6 +17,7 @@ from latent_reasoning.modeling.core.checkpoint_files import (
 )
 from latent_reasoning.pipelines.latent_reasoning_pipeline import LatentReasoningPipeline
 from latent_reasoning.runtime.hardware import has_fast_bf16
+from latent_reasoning.serving.engines.gguf_backbone import GGUFBackboneConfig
 
 
 def load_pipeline(model: str, trust_remote_code: bool = False) -> LatentReasoningPipeline:
@@ -31,7 +32,10 @@ def load_model(model: str, trust_remote_code: bool = False, exact: bool = False)
     logging.disable_progress_bar()
     # The bundled models are too small to gain from bfloat16, and their figures were measured in float32.
     dtype = torch.bfloat16 if has_fast_bf16() and not exact and Path(model).parent != FOLDER else torch.float32
-    is_ours = find_adapter_config_file(model) or "format_version" in PreTrainedConfig.get_config_dict(model)[0]
+    saved = PreTrainedConfig.get_config_dict(model)[0]
+    if (saved.get("text_config") or saved).get("model_type") == GGUFBackboneConfig.model_type:
+        dtype = torch.float32  # which llama.cpp takes and gives
+    is_ours = find_adapter_config_file(model) or "format_version" in saved
     options = {"trust_remote_code": trust_remote_code, "dtype": dtype}
     if is_ours:
         loaded = AutoModel.from_pretrained(model, **options)

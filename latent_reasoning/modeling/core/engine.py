@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -63,6 +64,10 @@ class Engine(ABC):
         """A function that a thought model calls many times on a few rows, as this engine would run it."""
         return function
 
+    def flow_sampler(self, head: Any) -> Callable[..., Tensor]:
+        """A flow head's `sample`, as this engine would run it."""
+        return partial(head.sample, tune=self.tune)
+
     def write(self, logits: Tensor, input_ids: Tensor, mask: Tensor, options: TextOptions, seed: int | None) -> Tensor:
         """The ids `[rows, L]` of the answers that start from `logits`. Each prompt has `options.num_samples` rows.
 
@@ -119,12 +124,18 @@ def align_left(values: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
 def _choose(scores: Tensor, do_sample: bool, noise: RowNoise | None) -> Tensor:
     if do_sample:
         scores = (scores if noise is None else precise(scores)).softmax(-1)
-    best, tokens = scores.max(-1)
-    if best.isnan().any():
+    if scores.amax().isnan():
         raise ValueError("No token can be chosen: the text options rule out every one, or the logits are not numbers.")
     if not do_sample:
-        return tokens
+        return _likeliest(scores)
     return scores.multinomial(1)[:, 0] if noise is None else noise.categorical(scores)
+
+
+def _likeliest(scores: Tensor) -> Tensor:
+    """On a CPU, NumPy searches a vocabulary many times faster than torch does."""
+    if scores.is_cpu and scores.dtype == torch.float32:
+        return torch.from_numpy(scores.detach().numpy().argmax(-1))
+    return scores.argmax(-1)
 
 
 def _pad_id(config: GenerationConfig) -> int | None:

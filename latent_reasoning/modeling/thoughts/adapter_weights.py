@@ -73,5 +73,16 @@ def merged_weights(source: str, backbone_config: PreTrainedConfig, hub_options: 
     return weights | stored
 
 
+def joined_weights(source: str, subfolder: str, hub_options: dict[str, Any]) -> dict[str, Tensor]:
+    """Those of an export, whose plain backbone lies in a subfolder for another engine to load."""
+    options = {**hub_options, "subfolder": "/".join(filter(None, [hub_options.get("subfolder"), subfolder]))}
+    backbone, info = AutoModelForCausalLM.from_pretrained(
+        source, trust_remote_code=False, output_loading_info=True, **options
+    )
+    found = {name: weight for name, weight in distinct_weights(backbone).items() if name not in info["missing_keys"]}
+    own = load_file(cached_file(source, "model.safetensors", **hub_options))
+    return own | {f"backbone.{name}": weight for name, weight in found.items()}
+
+
 def options_for_another_repo(hub_options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in hub_options.items() if name not in ("revision", "subfolder")}

@@ -2,6 +2,7 @@
 
 import copy
 import os
+from pathlib import Path
 from typing import Any, Self
 
 import torch
@@ -25,7 +26,7 @@ from latent_reasoning.modeling.core.own_code import load_reference
 from latent_reasoning.modeling.core.portable import PortableConfig, PortableModel, attention_of
 from latent_reasoning.modeling.core.prompts import fix_prompt_format
 from latent_reasoning.modeling.core.torch_engine import call_backbone, takes
-from latent_reasoning.modeling.thoughts.adapter_weights import merged_weights
+from latent_reasoning.modeling.thoughts.adapter_weights import joined_weights, merged_weights
 from latent_reasoning.modeling.thoughts.markers import fit_embeddings
 
 IGNORE = -100
@@ -146,11 +147,13 @@ class BackboneWrapper(PortableModel):
     def _locate_weights(
         cls, source: str, saved: dict[str, Any], hub_options: dict[str, Any], options: dict[str, Any]
     ) -> str | None:
-        if not saved.get("is_adapter"):
+        if saved.get("is_adapter"):
+            text_config = cls.config_class.from_pretrained(source, **hub_options).text_config
+            options["state_dict"] = merged_weights(source, text_config, hub_options)
+        elif saved.get("backbone_subfolder"):
+            options["state_dict"] = joined_weights(source, saved["backbone_subfolder"], hub_options)
+        else:
             return source
-        options["state_dict"] = merged_weights(
-            source, cls.config_class.from_pretrained(source, **hub_options).text_config, hub_options
-        )
         options["config"] = options.get("config") or source
         if find_file(source, "generation_config.json", hub_options):
             options.setdefault("generation_config", GenerationConfig.from_pretrained(source, **hub_options))
@@ -158,10 +161,18 @@ class BackboneWrapper(PortableModel):
 
     def _load_companions(self, source: str, hub_options: dict[str, Any]) -> None:
         super()._load_companions(source, hub_options)
-        if self.config.__dict__.pop("is_adapter", False):  # it is merged now, and will be saved whole
-            self.name_or_path = self.config.name_or_path = source
+        for layout in ("is_adapter", "backbone_subfolder"):
+            if self.config.__dict__.pop(layout, False):  # it is in one piece now, and will be saved so
+                self.name_or_path = self.config.name_or_path = source
+        if hasattr(self.backbone, "locate_layers"):  # they are in another engine's format
+            self.backbone.locate_layers(source, hub_options)
         if self.saved_tokenizer is not None:
             require_whole_template(self.saved_tokenizer, source, hub_options)
+
+    def _save_companions(self, folder: Path) -> None:
+        super()._save_companions(folder)
+        if hasattr(self.backbone, "save_layers"):
+            self.backbone.save_layers(folder)
 
     @classmethod
     def _prepare_backbone(cls, backbone: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> dict[str, Any]:

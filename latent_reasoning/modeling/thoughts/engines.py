@@ -21,6 +21,12 @@ def _compiled_engine(backbone: PreTrainedModel, max_length: int) -> Engine:
     return CompiledEngine(backbone, max_length)
 
 
+def _default_engine(backbone: PreTrainedModel, max_length: int) -> Engine:
+    """Torch, unless the backbone was exported for another."""
+    return ENGINES[getattr(backbone, "default_engine", "torch")](backbone, max_length)
+
+
+# Importing the package adds those of other projects, which do not travel in a checkpoint.
 ENGINES: dict[str, EngineFactory] = {"torch": TorchEngine, "compiled": _compiled_engine}
 
 
@@ -31,7 +37,7 @@ def choose_engine(engine: str | EngineFactory | None = None, compile: bool | Non
         if engine is not None and (engine == "compiled") != compile:
             raise ValueError(f"`compile={compile}` contradicts `engine={engine!r}`: give only `engine`.")
     if engine is None:
-        engine = "compiled" if compile else "torch"
+        engine = "compiled" if compile else _default_engine
     if callable(engine):
         return engine
     require_choice("engine", engine, ENGINES)
@@ -45,11 +51,15 @@ def write_text(
     attention_mask: Tensor,
     options: TextOptions,
     seed: int | None = None,
-    engine: EngineFactory = TorchEngine,
+    engine: EngineFactory = _default_engine,
 ) -> Tensor:
     """The answer ids of a causal LM that has no thoughts. It may be wrapped, as by PEFT."""
     backbone = next(module for module in model.modules() if isinstance(module, PreTrainedModel))
-    ids, mask = (rows.repeat_interleave(options.num_samples, 0) for rows in align_right(input_ids, attention_mask))
+    ids, mask = align_right(input_ids, attention_mask)
     with engine(backbone, ids.shape[1] + options.max_new_tokens) as runner:
         logits = runner.prefill(backbone.get_input_embeddings()(ids), mask, state=False).logits
+        if options.num_samples > 1:
+            rows = torch.arange(len(ids), device=ids.device).repeat_interleave(options.num_samples)
+            runner.fork(rows)
+            logits = logits[rows]
         return runner.write(logits, input_ids, attention_mask, options, seed)

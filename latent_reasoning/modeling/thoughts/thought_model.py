@@ -125,8 +125,8 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
             thoughts: Thoughts to use instead of thinking, for each prompt or each returned row: a list of
                 `[T, latent_dim]` tensors, or one padded tensor whose rows have the lengths `num_thoughts`.
             seed: Makes a row's thoughts and text depend only on this, its prompt and its sample index.
-            engine: What runs the backbone: `torch`; `compiled`, which is slow at first and then faster; or an
-                `Engine` class.
+            engine: What runs the backbone: `torch`; `compiled`, which is slow at first and then faster; `llama.cpp`,
+                the default for a GGUF export; `vllm`, whose server writes the answers; or an `Engine` class.
             compile: `True` means `engine="compiled"`.
             options: The thinking options, such as `max_thoughts`, which default to the config's; and the text
                 options of any causal LM.

@@ -1,0 +1,70 @@
+"""The bundled thought models' problems, and a model's graded answers to them."""
+
+import argparse
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import transformers
+
+from latent_reasoning.cli.loading import load_model
+from latent_reasoning.evaluation.intervals import wilson_interval
+from latent_reasoning.evaluation.reasoners import build_reasoner
+from latent_reasoning.serving.export.exports import export_gguf
+from latent_reasoning.tasks.grading.grader import grade_all
+from latent_reasoning.tasks.math.math_problems import load_problems
+
+MODELS = ("word_problems", "multiplication")
+
+
+@dataclass
+class Answers:
+    texts: list[str]
+    right: list[bool]
+    lengths: list[int]  # thoughts or tokens of reasoning, and answer tokens
+    seconds: float
+
+    @property
+    def accuracy(self) -> float:
+        return 100 * sum(self.right) / len(self.right)
+
+    def with_interval(self) -> str:
+        low, high = wilson_interval(sum(self.right), len(self.right))
+        return f"{self.accuracy:.1f} ({100 * low:.1f}–{100 * high:.1f})"
+
+
+def add_runs_argument(parser: argparse.ArgumentParser) -> None:
+    """The examples' scripts write the test sets there, and exports are kept there."""
+    parser.add_argument("--runs", type=Path, default=Path("runs"), help="holds mawps/ and mult_4x4_test.jsonl")
+    transformers.logging.set_verbosity_error()
+
+
+def problems_of(name: str, split: str, runs: Path, limit: int | None = None) -> list[Any]:
+    if name == "word_problems":
+        data = str(runs / f"mawps/{split}.jsonl")
+    else:
+        data = str(runs / "mult_4x4_test.jsonl") if split == "test" else "multiplication"
+    return load_problems(data, split)[:limit]
+
+
+def exported(source: str, name: str, quantization: str, runs: Path, load: Any = None) -> tuple[Any, Any]:
+    """The model and tokenizer of a GGUF export, which is made only if it is not there yet."""
+    folder = runs / "exports" / f"{name}_{quantization}"
+    if not (folder / "config.json").exists():
+        export_gguf(*(load() if load else load_model(source, exact=True)), folder, quantization)
+    return load_model(str(folder))
+
+
+def answer(
+    model: Any, tokenizer: Any, problems: list[Any], batch_size: int, samples: int = 1, **options: Any
+) -> Answers:
+    """Greedy text, with the seed 0."""
+    reasoner = build_reasoner(model, tokenizer, do_sample=False, **options)
+    began = time.perf_counter()
+    prompts, results = [reasoner.prompt_ids(problem.prompt) for problem in problems], []
+    for start in range(0, len(prompts), batch_size):
+        results += reasoner.answer(prompts, range(start, min(start + batch_size, len(prompts))), samples, 0)
+    seconds, texts = time.perf_counter() - began, [result["text"] for result in results]
+    right = grade_all([problem.gold for problem in problems for _ in range(samples)], texts)
+    return Answers(texts, right, [result["num_thoughts"] + result["num_answer_tokens"] for result in results], seconds)
