@@ -1,9 +1,5 @@
-"""A generator of Sudokus with one solution, the search behind it, their symmetries, and traces for the CoT baseline.
+"""A generator of Sudokus with one solution, their symmetries, and traces for the CoT baseline."""
 
-The search makes data and reference solutions. No model uses it to answer.
-"""
-
-import itertools
 import random
 from collections.abc import Iterator
 
@@ -15,6 +11,7 @@ from latent_reasoning.modeling.core.options import require_int
 from latent_reasoning.modeling.puzzles.puzzle import Example
 from latent_reasoning.modeling.puzzles.sudoku_rules import DIGITS, UNITS, Sudoku
 from latent_reasoning.modeling.puzzles.sudoku_text import BLANK
+from latent_reasoning.tasks.puzzles.sudoku_search import solve_sudoku
 
 MIN_CLUES = 22  # taking clues away at random almost never gets below this
 CELL_UNITS = [tuple(unit for unit, cells in enumerate(UNITS.values()) if cell in cells) for cell in range(81)]
@@ -101,12 +98,6 @@ class Board:
             self.put(cell, digit)
             yield from self.solutions(rng)
         self.put(cell, 0)
-
-
-def solve_sudoku(puzzle: str) -> str | None:
-    """The solution of a puzzle whose clues do not clash, or None unless it has exactly one."""
-    solutions = list(itertools.islice(Board(puzzle).solutions(), 2))
-    return solutions[0] if len(solutions) == 1 else None
 
 
 def generate_sudokus(count: int, num_clues: int = 30, seed: int | str = 0) -> Dataset:

@@ -1,7 +1,7 @@
 """Trains any of the sequence solvers."""
 
 import re
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -18,7 +18,9 @@ from transformers.utils import SAFE_WEIGHTS_NAME
 
 from latent_reasoning.hub_cards.card import ModelDescription, public_name
 from latent_reasoning.hub_cards.solver_card import describe_solver
+from latent_reasoning.modeling.compiled.sudoku_kernel import run_sudoku_layer
 from latent_reasoning.modeling.core.options import require_int, require_number
+from latent_reasoning.modeling.solvers.backbones.geometric_backbones import SudokuBackbone
 from latent_reasoning.modeling.solvers.solver_tokenizer import EOS_ID, list_tokens
 from latent_reasoning.tasks.puzzles.solver_data import with_data
 from latent_reasoning.trainers.common.base import BaseConfig, BaseTrainer
@@ -53,6 +55,9 @@ class SequenceSolvingConfig(BaseConfig):
     )
     muon: bool = field(default=False, metadata={"help": "Train the hidden matrices with Muon in place of AdamW."})
     augment: bool = field(default=False, metadata={"help": "Show each puzzle under a random symmetry."})
+    cpu_kernel: bool = field(
+        default=False, metadata={"help": "Run the geometric Sudoku backbone by a C++ kernel, if in float32 on a CPU."}
+    )
     rollout_steps: int = field(
         default=32, metadata={"help": "For a model with a `held_time`: the most steps that a puzzle is trained for."}
     )
@@ -110,6 +115,8 @@ class SequenceSolvingTrainer(BaseTrainer):
             raise ValueError(
                 "`muon` trains the matrices in a backbone's `layers` or `blocks`, and this one has neither."
             )
+        if args.cpu_kernel and not isinstance(model.backbone, SudokuBackbone):
+            raise ValueError("`cpu_kernel` is for the task `sudoku` on the `geometric` backbone.")
         self.solver = self._sampler = model
         self.started_from = model.name_or_path
         self.pool = _build_pool(model, args)
@@ -132,11 +139,14 @@ class SequenceSolvingTrainer(BaseTrainer):
     ) -> Dataset:
         return prepare_examples(dataset, self.solver, f"The {dataset_name} data")
 
+    def _kernel(self) -> AbstractContextManager:
+        return self.solver.backbone.running_layers_by(run_sudoku_layer) if self.args.cpu_kernel else nullcontext()
+
     def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> Any:
         self._scores = {}
         # Each process's puzzles settle in their own time, so it samples from a whole copy of a sharded model.
         sampler = self._whole.gathered(self.args.device) if self._whole else nullcontext(self.solver)
-        with self.average.applied(), sampler as self._sampler:
+        with self.average.applied(), self._kernel(), sampler as self._sampler:
             output = super().evaluation_loop(*args, metric_key_prefix=metric_key_prefix, **kwargs)
         for name, rows in self._scores.items():
             output.metrics[f"{metric_key_prefix}_{name}"] = fmean(torch.cat(rows).tolist())
@@ -157,9 +167,10 @@ class SequenceSolvingTrainer(BaseTrainer):
         if self.args.augment and self.model.training:
             inputs = self._prepare_inputs(self._augmented(inputs))
         inputs = {name: value for name, value in inputs.items() if name != "answers"}
-        if self.pool is None or not self.model.training:
-            return super().compute_loss(model, inputs, *args, **kwargs)
-        loss = self.pool.step(model, inputs["input_ids"], inputs["labels"]).loss
+        with self._kernel():
+            if self.pool is None or not self.model.training:
+                return super().compute_loss(model, inputs, *args, **kwargs)
+            loss = self.pool.step(model, inputs["input_ids"], inputs["labels"]).loss
         self._record_losses({"loss": loss, **self.pool.health()})
         return loss
 

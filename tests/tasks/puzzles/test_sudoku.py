@@ -1,3 +1,4 @@
+import random
 import textwrap
 
 import pytest
@@ -55,3 +56,13 @@ def test_the_trace_fills_each_blank_once_and_forced_cells_first():
         assert counts[cell] == min(counts.values())
         board[cell] = digit
     assert "".join(board) == row["output"]
+
+
+def test_the_search_agrees_with_a_plain_one_on_which_puzzles_have_one_solution():
+    rng, counts = random.Random(0), []
+    for _ in range(40):
+        blanks = rng.sample(range(81), 46)
+        puzzle = "".join("0" if cell in blanks else digit for cell, digit in enumerate(SOLVED_SUDOKU))
+        counts.append(count_solutions(puzzle))
+        assert solve_sudoku(puzzle) == (SOLVED_SUDOKU if counts[-1] == 1 else None)
+    assert min(counts) == 1 < max(counts)

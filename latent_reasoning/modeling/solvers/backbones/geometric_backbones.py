@@ -42,11 +42,11 @@ class GeometricBackbone(DenoisingBackbone):
 
     @contextmanager
     def running_layers_by(self, run_layer: Callable[..., Tensor]) -> Iterator[None]:
-        self.run_layer = run_layer
+        usual, self.run_layer = self.run_layer, run_layer
         try:
             yield
         finally:
-            self.run_layer = call
+            self.run_layer = usual
 
     def predict(self, puzzle: Tensor, state: Tensor, time: Tensor, carried: Tensor | None) -> tuple[Tensor, Tensor]:
         """Inputs `[batch, cells, symbols]` -> logits like the state, and the hidden state to carry."""
