@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max_batch_size", type=int, default=16, help="choices that are written together")
     parser.add_argument("--max_queue", type=int, default=256, help="waiting prompts, from which on requests get 429")
     parser.add_argument(
-        "--bf16", action="store_true", help="bfloat16 where it is fast; rounding then lets a batch change its answers"
+        "--bf16", action="store_true", help="load in bfloat16 where `run` would; a batch may then change its answers"
     )
     parser.add_argument("--trust_remote_code", action="store_true", help="allow the folder's own code to run")
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from server_process import server_process
 
 from latent_reasoning.cli.main import main
 
@@ -66,10 +67,19 @@ def test_the_reference_is_not_stale():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", WRITTEN, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [page for page in WRITTEN if page.stem != "serve"], ids=lambda page: page.stem)
 def test_a_pages_snippets_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     follow(page, monkeypatch, capsys)
+
+
+@pytest.mark.slow
+def test_the_client_of_the_serving_page_gets_its_answers(capsys):
+    pytest.importorskip("openai", reason="`make test-slow` installs it")
+    command, code = re.findall(r"(?s)```\w+\n(.*?)```", read(ROOT / "docs/serve.md"))
+    with server_process(re.fullmatch(r"latent-reasoning serve (\w+) --port 8000\n", command)[1]) as server:
+        exec(code.replace("http://127.0.0.1:8000/v1", server.url), {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"(?m)^print\(.*\)  # (.*)", code)
 
 
 @pytest.mark.slow

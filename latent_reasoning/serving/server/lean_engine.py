@@ -43,7 +43,7 @@ class MaskedProducts(TorchFunctionMode):
     ) -> Any:
         if function is not F.linear or kwargs or args[0].shape[:-1] != self.shape:
             return function(*args, **(kwargs or {}))
-        x, weight, bias = (*args, None)[:3]
+        x, weight, bias = args[0], args[1], args[2] if len(args) > 2 else None
         rows = x.flatten(0, 1).index_select(0, self.kept)
         products = (weight @ rows.T).T if len(rows) in THIN_ROWS else F.linear(rows, weight)
         y = x.new_zeros(self.shape.numel(), len(weight)).index_copy_(0, self.kept, products).unflatten(0, self.shape)
