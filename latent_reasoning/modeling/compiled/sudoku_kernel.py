@@ -16,16 +16,7 @@ from torch import Tensor, nn
 
 from latent_reasoning.modeling.compiled.sudoku_source import SOURCE
 
-FLAGS = [
-    "-std=c++17",
-    "-O3",
-    "-march=native",
-    "-ffp-contract=fast",
-    "-fno-math-errno",
-    "-fopenmp-simd",
-    "-shared",
-    "-fPIC",
-]
+FLAGS = ["-std=c++17", "-O3", "-march=native", "-ffp-contract=fast", "-fno-math-errno", "-fopenmp-simd", "-fPIC"]
 if torch.backends.cpu.get_cpu_capability() == "AVX512":
     FLAGS.append("-mprefer-vector-width=512")
 
@@ -78,7 +69,7 @@ def _library(width: int, num_scores: int) -> ctypes.CDLL:
     compiler = os.environ.get("CXX", "c++")
     with tempfile.TemporaryDirectory() as folder:
         path = os.path.join(folder, "sudoku.so")
-        command = [compiler, *FLAGS, f"-DW={width}", f"-DS={num_scores}", "-x", "c++", "-", "-o", path]
+        command = [compiler, *FLAGS, f"-DW={width}", f"-DS={num_scores}", "-x", "c++", "-", "-shared", "-o", path]
         try:
             subprocess.run(command, input=SOURCE, text=True, check=True)
         except (OSError, subprocess.CalledProcessError) as error:

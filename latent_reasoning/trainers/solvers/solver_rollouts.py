@@ -19,17 +19,25 @@ class RolloutPool:
     by its label, or by any other answer that `check` accepts.
     In a share `teacher_share` of the steps, the state is the noised answer, as in the paper, and not the noised
     prediction: that teaches the model that its state is worth reading.
+
+    In the other steps the prediction is moved a share `teacher_pull` of the way to the answer. That is a hint so far
+    below the noise that the model must add it up over steps. When sampling, it takes the noise alone for such hints,
+    and so makes a guess and follows it through, where a model taught without hints would stay undecided.
     """
 
-    def __init__(self, config: Any, max_steps: int, teacher_share: float, check: Check | None = None) -> None:
-        self.config, self.max_steps, self.teacher_share, self.check = config, max_steps, teacher_share, check
+    def __init__(
+        self, config: Any, max_steps: int, teacher_share: float, check: Check | None = None, teacher_pull: float = 0.0
+    ) -> None:
+        self.config, self.max_steps, self.check = config, max_steps, check
+        self.teacher_share, self.teacher_pull = teacher_share, teacher_pull
         self.rows: dict[str, Tensor] = {}
 
     def step(self, model: Any, input_ids: Tensor, labels: Tensor) -> Any:
         rows = self._refilled(input_ids, labels)
         answer = F.one_hot(rows["labels"], self.config.vocab_size).float()
         taught = torch.rand_like(answer[:, :1, :1]) < self.teacher_share
-        state = held_state(answer.where(taught, rows["prediction"]), torch.randn_like(answer), self.config.held_time)
+        fed = answer.where(taught, rows["prediction"].to(answer).lerp(answer, self.teacher_pull))
+        state = held_state(fed, torch.randn_like(answer), self.config.held_time)
         output = model(input_ids=rows["input_ids"], labels=rows["labels"], state=state, carried=rows.get("carried"))
         rows["prediction"] = output.logits.detach().softmax(dim=-1)
         rows["steps"] = rows["steps"] + 1

@@ -33,7 +33,7 @@ from latent_reasoning.trainers.solvers.solver_batches import SolverCollator, pre
 from latent_reasoning.trainers.solvers.solver_rollouts import RolloutPool
 
 TRAINED_WEIGHTS_NAME = "trained_weights.safetensors"
-ROLLOUT_OPTIONS = ("rollout_steps", "teacher_share")
+ROLLOUT_OPTIONS = ("rollout_steps", "teacher_share", "teacher_pull")
 HIDDEN = re.compile(r"\.(blocks|neighbours|layers)\.")
 
 
@@ -64,10 +64,14 @@ class SequenceSolvingConfig(BaseConfig):
     teacher_share: float = field(
         default=0.25, metadata={"help": "The share of those steps whose state is made from the answer."}
     )
+    teacher_pull: float = field(
+        default=0.0, metadata={"help": "How far the other steps' predictions are moved to the answer, from 0 to 1."}
+    )
 
     def __post_init__(self) -> None:
         require_number("ema_decay", self.ema_decay, 0, 1)
         require_number("teacher_share", self.teacher_share, 0, 1)
+        require_number("teacher_pull", self.teacher_pull, 0, 1)
         require_int("rollout_steps", self.rollout_steps, 2)
         super().__post_init__()
         if self.muon and not self.optim.startswith("adamw_torch"):
@@ -241,7 +245,7 @@ class SequenceSolvingTrainer(BaseTrainer):
 def _build_pool(model: Any, args: SequenceSolvingConfig) -> RolloutPool | None:
     if getattr(model.config, "held_time", None) is not None:
         check = model.are_solved if model.config.puzzle else None
-        return RolloutPool(model.config, args.rollout_steps, args.teacher_share, check)
+        return RolloutPool(model.config, args.rollout_steps, args.teacher_share, check, args.teacher_pull)
     for name in ROLLOUT_OPTIONS:
         if getattr(args, name) != getattr(SequenceSolvingConfig, name):
             raise ValueError(f"`{name}` needs an FLM with a `held_time`.")

@@ -70,5 +70,5 @@ def test_other_backbones_refuse_it(tmp_path):
 
 def test_a_missing_compiler_is_named(monkeypatch, tmp_path):
     monkeypatch.setenv("CXX", str(tmp_path / "no-compiler"))
-    with pytest.raises(ValueError, match="needs GCC or Clang.*no-compiler"):
+    with pytest.raises(ValueError, match=r"needs GCC or Clang.*no-compiler"):
         sudoku_kernel._library.__wrapped__(24, 6)
