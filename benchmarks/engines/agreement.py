@@ -24,7 +24,7 @@ def main() -> None:
             ("torch, float32", expected.with_interval(), "", ""),
         ]
         for quantization in QUANTIZATIONS:
-            model, tokenizer = exported(name, name, quantization, args.runs)
+            model, tokenizer = exported(name, quantization, args.runs)
             found = answer(model, tokenizer, problems, BATCH_SIZE)
             same = 100 * sum(map(str.__eq__, found.texts, expected.texts)) / len(problems)
             size = model.backbone.gguf_file.stat().st_size / 1e6

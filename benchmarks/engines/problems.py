@@ -1,6 +1,7 @@
 """The bundled thought models' problems, and a model's graded answers to them."""
 
 import argparse
+import hashlib
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ import transformers
 from latent_reasoning.cli.loading import load_model
 from latent_reasoning.evaluation.intervals import wilson_interval
 from latent_reasoning.evaluation.reasoners import build_reasoner
+from latent_reasoning.modeling.core.portable import weights_digest
 from latent_reasoning.serving.export.exports import export_gguf
 from latent_reasoning.tasks.grading.grader import grade_all
 from latent_reasoning.tasks.math.math_problems import load_problems
@@ -24,6 +26,11 @@ class Answers:
     right: list[bool]
     lengths: list[int]  # thoughts or tokens of reasoning, and answer tokens
     seconds: float
+
+    @classmethod
+    def joined(cls, parts: list["Answers"]) -> "Answers":
+        columns = ([item for part in parts for item in getattr(part, name)] for name in ("texts", "right", "lengths"))
+        return cls(*columns, sum(part.seconds for part in parts))
 
     @property
     def accuracy(self) -> float:
@@ -48,11 +55,13 @@ def problems_of(name: str, split: str, runs: Path, limit: int | None = None) -> 
     return load_problems(data, split)[:limit]
 
 
-def exported(source: str, name: str, quantization: str, runs: Path, load: Any = None) -> tuple[Any, Any]:
-    """The model and tokenizer of a GGUF export, which is made only if it is not there yet."""
-    folder = runs / "exports" / f"{name}_{quantization}"
+def exported(source: tuple[Any, Any] | str, quantization: str, runs: Path) -> tuple[Any, Any]:
+    """A model and its tokenizer in GGUF. An export of the same weights and options is not made again."""
+    model, tokenizer = load_model(source, exact=True) if isinstance(source, str) else source
+    identity = hashlib.sha256(f"{weights_digest(model)} {model.config.to_json_string()}".encode()).hexdigest()
+    folder = runs / "exports" / f"{identity[:12]}_{quantization}"
     if not (folder / "config.json").exists():
-        export_gguf(*(load() if load else load_model(source, exact=True)), folder, quantization)
+        export_gguf(model, tokenizer, folder, quantization)
     return load_model(str(folder))
 
 

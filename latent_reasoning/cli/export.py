@@ -2,7 +2,6 @@
 
 import argparse
 import shlex
-import sys
 from pathlib import Path
 
 from latent_reasoning.cli.loading import load_model
@@ -24,7 +23,6 @@ def run(args: argparse.Namespace, extra: list[str]) -> int:
     if args.format != "gguf" and (args.quantization or args.llama_cpp_dir):
         raise ValueError("`--quantization` and `--llama_cpp_dir` apply to `--format gguf`.")
     model, tokenizer = load_model(args.model, args.trust_remote_code, exact=True)
-    print(f"Exporting {args.model} to {args.output_dir}.", file=sys.stderr)
     if args.format == "gguf":
         export_gguf(model, tokenizer, args.output_dir, args.quantization or "f16", args.llama_cpp_dir)
         print(f"{args.output_dir} now runs on llama.cpp: give it as MODEL to `run`, `eval` or `serve`.")

@@ -15,7 +15,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedConfig, Pre
 from transformers.pytorch_utils import Conv1D
 from transformers.utils import cached_file, logging
 
-from latent_reasoning.modeling.core.checkpoint_files import read_json
+from latent_reasoning.modeling.core.checkpoint_files import find_file, read_json
 
 SUBFOLDER = "adapter"
 PREFIX = "base_model.model."
@@ -80,7 +80,7 @@ def joined_weights(source: str, subfolder: str, hub_options: dict[str, Any]) -> 
         source, trust_remote_code=False, output_loading_info=True, **options
     )
     found = {name: weight for name, weight in distinct_weights(backbone).items() if name not in info["missing_keys"]}
-    own = load_file(cached_file(source, "model.safetensors", **hub_options))
+    own = load_file(file) if (file := find_file(source, "model.safetensors", hub_options)) else {}  # Coconut has none
     return own | {f"backbone.{name}": weight for name, weight in found.items()}
 
 

@@ -5,6 +5,7 @@ backbone.gguf, or backbone/       what llama.cpp, or vLLM, loads
 """
 
 import copy
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,7 @@ def export_gguf(
     converter = find_converter(llama_cpp_dir)
     with drafting(folder) as draft, tempfile.TemporaryDirectory(dir=draft) as scratch:
         plain, file = Path(scratch, BACKBONE_FOLDER), Path(scratch, GGUF_NAME)
+        print("Converting the backbone to GGUF.", file=sys.stderr)
         _save_plain(backbone, model, tokenizer, plain)
         convert(converter, plain, file)
         _require_same_outputs(backbone, GGUFBackbone.in_place_of(backbone, file, "f16"))
