@@ -18,7 +18,8 @@ test: install
 	$(BIN)/pytest -m "not slow and not gpu"
 
 test-slow: install
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt bitsandbytes "lm-eval[api]" openai playwright
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt bitsandbytes "lm-eval[api]" openai playwright \
+		llama-cpp-python sentencepiece
 	$(BIN)/pytest -m "slow and not gpu"
 
 # Each end of pyproject.toml's ranges, in an environment laid over .venv. `KEEP=torch` keeps .venv's torch.

@@ -21,6 +21,7 @@ ALL = [*WRITTEN, *GENERATED, ROOT / "CONTRIBUTING.md"]
 TINY_ATF = "--max_rows 24 --max_steps 2 --crvae.max_steps 2 --eval_dataset_name null --disable_tqdm"
 TINY_SOLVER = "--max_steps 2 --max_train_examples 32 --max_eval_examples 2 --disable_tqdm"
 TESTED_ELSEWHERE = ("make ", "source ", "torchrun ", "accelerate ")
+TESTED_ELSEWHERE += ("latent-reasoning export word_problems ", "vllm ", "VLLM_BASE_URL=")
 
 
 def read(page):
