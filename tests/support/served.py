@@ -46,6 +46,7 @@ class Served:
     @contextmanager
     def held(self, question="1", **fields):
         """The worker is busy with one request, so that others queue."""
+        wait_until(lambda: not self.worker.running)  # an answer leaves a moment before its batch is over
         self.gate.clear()
         first = self.send(CHAT, chat(question, **fields))
         wait_until(lambda: self.worker.running)

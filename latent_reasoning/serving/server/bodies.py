@@ -1,5 +1,6 @@
 """What a request may say. Fields that are not declared here are the model's own options, and are checked by it."""
 
+import codecs
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
@@ -52,7 +53,7 @@ class Body(Strict):
     @classmethod
     def parse(cls, data: bytes) -> Self:
         try:
-            return cls.model_validate_json(data)
+            return cls.model_validate_json(data.removeprefix(codecs.BOM_UTF8))
         except ValidationError as errors:
             error = errors.errors()[0]
             field = ".".join(map(str, error["loc"]))

@@ -13,7 +13,7 @@ from fastapi.responses import JSONResponse, StreamingResponse
 from latent_reasoning.runtime.failures import exhaustion
 from latent_reasoning.serving.server.jobs import Abandoned, Job, Update
 from latent_reasoning.serving.server.replies import Refusal, Reply, event
-from latent_reasoning.serving.server.worker import QueueFull, Worker
+from latent_reasoning.serving.server.worker import Closed, QueueFull, Worker
 
 CLIENT_LEFT = 499  # as nginx logs it
 WATCHERS: set[asyncio.Task] = set()  # the loop holds its tasks only weakly
@@ -59,6 +59,8 @@ class Exchange:
             return self.reply.add(update)
         if isinstance(update, Abandoned):
             raise Refusal(CLIENT_LEFT, "The client has left.")
+        if isinstance(update, Closed):
+            raise Refusal(503, "The server is shutting down.")
         if isinstance(update, ValueError):
             raise Refusal(400, str(update))
         raise Refusal(500, exhaustion(update) or f"The model failed with {type(update).__name__}: see the log.")

@@ -1,10 +1,12 @@
 """The socket, and the HTTP server on it."""
 
+import asyncio
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import uvicorn
+from fastapi import FastAPI
 
 from latent_reasoning.modeling.core.options import require_int
 from latent_reasoning.modeling.thoughts.thought_model import is_thought_model
@@ -49,9 +51,7 @@ class Server:
     """
 
     def __init__(self, worker: Worker, model_name: str, api_key: str | None = None) -> None:
-        app = build_app(worker, model_name, api_key)
-        self.worker = worker
-        self.http = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=GRACE_SECONDS))
+        self.worker, self.http = worker, _HTTPServer(worker, build_app(worker, model_name, api_key))
 
     def run(self, listener: socket.socket) -> None:
         with ThreadPoolExecutor(1, "http") as pool:
@@ -65,3 +65,15 @@ class Server:
 
     def stop(self) -> None:
         self.http.should_exit = True
+
+
+class _HTTPServer(uvicorn.Server):
+    """Closes the worker before uvicorn's own deadline, so that the last requests get an error in OpenAI's form."""
+
+    def __init__(self, worker: Worker, app: FastAPI) -> None:
+        super().__init__(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=GRACE_SECONDS + 2))
+        self.worker = worker
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        asyncio.get_running_loop().call_later(GRACE_SECONDS, self.worker.close)
+        await super().shutdown(sockets)

@@ -9,7 +9,7 @@ from typing import Any
 from latent_reasoning.serving.server.jobs import Job, Update
 
 MAX_MESSAGE_CHARACTERS = 500  # a message may quote a bad value, of any size
-ERROR_TYPES = {401: "authentication_error", 429: "rate_limit_error", 500: "server_error"}
+ERROR_TYPES = {401: "authentication_error", 429: "rate_limit_error", 500: "server_error", 503: "server_error"}
 
 
 class Reply:

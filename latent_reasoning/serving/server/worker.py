@@ -14,6 +14,10 @@ class QueueFull(Exception):
     pass
 
 
+class Closed(Exception):
+    pass
+
+
 class Worker:
     """`max_batch_size` counts choices, and a job that has more runs alone."""
 
@@ -34,7 +38,10 @@ class Worker:
     def close(self) -> None:
         with self._changed:
             self._is_closed = True
-            self.abandon([*self.waiting, *self.running])
+            for job in (jobs := [*self.waiting, *self.running]):
+                if not job.is_over:
+                    job.report(Closed())
+            self.abandon(jobs)
             self._changed.notify()
 
     def submit(self, jobs: list[Job]) -> None:

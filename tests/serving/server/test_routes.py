@@ -90,6 +90,11 @@ def test_a_stop_string_ends_the_text_wherever_it_lies_among_the_tokens(server, s
         assert (reply[-2] if stream else reply)["choices"][0]["finish_reason"] == "stop"
 
 
+def test_a_body_saved_on_windows_is_read(server):
+    data = json.dumps(chat(f"{QUESTION}\r\n", seed=1), indent=2).replace("\n", "\r\n").encode("utf-8-sig")
+    assert contents(server.call(CHAT, data)[1]) == contents(server.ask(QUESTION, seed=1))
+
+
 def test_without_a_seed_answers_differ(server):
     assert len({contents(server.ask(QUESTION, **LONG | {"seed": None}))[0] for _ in range(3)}) == 3
 

@@ -6,6 +6,8 @@ import time
 import pytest
 
 from latent_reasoning import LatentReasoningPipeline
+from latent_reasoning.modeling.compiled import compiled_engine
+from latent_reasoning.serving.server import listening
 from latent_reasoning.serving.server.jobs import Job
 from tests.support.served import CHAT, chat, contents, read, serving, wait_until
 from tests.support.tiny_models import QUESTIONS, stopping_unevenly, tiny_atf
@@ -33,13 +35,16 @@ def watch_rows(model, pause=0.0):
     return rows
 
 
-@pytest.mark.parametrize("family", ["llama", "gpt2", "mistral"])
-def test_a_seeded_request_gets_in_a_batch_what_the_pipeline_gives_it_alone(family):
+@pytest.mark.parametrize(
+    ("family", "engine"), [("llama", None), ("gpt2", None), ("mistral", None), ("llama", "compiled")]
+)
+def test_a_seeded_request_gets_in_a_batch_what_the_pipeline_gives_it_alone(family, engine, monkeypatch):
+    monkeypatch.setattr(compiled_engine, "compiled", lambda function, device_type: function)
     model, tokenizer = tiny_atf(family)
     pipe = LatentReasoningPipeline(model.eval(), tokenizer)
     shared = {"temperature": 0.8, "repetition_penalty": 3.0, **stopping_unevenly(model, [tokenizer.encode("7 + 1?")])}
     cases = [(QUESTIONS[seed % 3], seed, 2 + 2 * seed) for seed in range(8)]
-    with serving(model, tokenizer) as server:
+    with serving(model, tokenizer, engine) as server:
         with server.held():
             waiting = server.queue(
                 [chat(q, seed=seed, max_tokens=most, n=2, stream=seed < 4, **shared) for q, seed, most in cases]
@@ -137,3 +142,14 @@ def test_nothing_keeps_a_request_that_is_over(server):
         left.close()
     assert [read(connection)[0] for connection in others] == [200, 200]
     wait_until(lambda: gc.collect() >= 0 and not any(type(thing) is Job for thing in gc.get_objects()))
+
+
+def test_what_is_unfinished_at_shutdown_gets_503(pipe, monkeypatch):
+    monkeypatch.setattr(listening, "GRACE_SECONDS", 0)
+    with serving(pipe.model, pipe.tokenizer) as server:
+        watch_rows(pipe.model, pause=0.005)
+        running = server.send(CHAT, chat("1", **SLOW_THINKING))
+        wait_until(lambda: server.worker.running)
+        [waiting] = server.queue([chat("1")])
+    for status, reply in map(read, (running, waiting)):
+        assert (status, reply["error"]["type"]) == (503, "server_error")
