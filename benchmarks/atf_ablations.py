@@ -61,7 +61,7 @@ def measure_sampling() -> list[list[object]]:
     """The options that need no training, on the bundled model."""
     traces, table = load_traces(read_recipe(RECIPE)["eval_dataset_name"]), [["Change", "`accuracy`"]]
     for change in ({}, {"guess_temperature": 1}, {"thought_guidance": 1}):
-        model = ATFForCausalLM.from_pretrained(bundled("word_problems"), dtype="float32", **change)
+        model = ATFForCausalLM.from_pretrained(bundled("word_problems"), dtype="float32", num_flow_steps=24, **change)
         accuracy, _ = Trial(model, model.saved_tokenizer, traces, 36, seed=0).run()
         table.append([", ".join(f"`{name}: {value}`" for name, value in change.items()) or "none", f"{accuracy:.3f}"])
     return table

@@ -18,10 +18,13 @@ def main():
     parser.add_argument("name")
     parser.add_argument("--adapter_on", metavar="HUB_ID", help="keep only the difference from this backbone")
     parser.add_argument("--adapter_dtype", choices=["float32", "float16"], default="float32")
+    parser.add_argument("--num_flow_steps", type=int, help="a new default, chosen on validation problems")
     args = parser.parse_args()
     if not re.fullmatch(r"\w+", args.name):
         parser.error("NAME must be one word: the folder of that name is replaced")
     model = AutoModel.from_pretrained(args.folder)
+    if args.num_flow_steps is not None:
+        model.config.num_flow_steps = model.config.thinking_options(num_flow_steps=args.num_flow_steps).num_flow_steps
     target = FOLDER / args.name
     shutil.rmtree(target, ignore_errors=True)
     if args.adapter_on:

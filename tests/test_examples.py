@@ -50,10 +50,11 @@ def test_the_lookups_follow_their_row_and_no_test_row_is_trained_on(tmp_path, mo
 def test_a_bundled_copy_has_the_weights_and_no_code(tmp_path, monkeypatch):
     source = bundled("arithmetic")
     monkeypatch.setattr(latent_reasoning.checkpoints, "FOLDER", tmp_path)
-    run_script("bundle_checkpoint.py", source, "copy", monkeypatch=monkeypatch)
+    run_script("bundle_checkpoint.py", source, "copy", "--num_flow_steps", "5", monkeypatch=monkeypatch)
     original, copy = (load_pipeline(str(folder)).model for folder in (source, tmp_path / "copy"))
     assert weights_digest(original.to(copy.dtype).backbone) == weights_digest(copy.backbone)
     assert not list(tmp_path.rglob("*.py")) and 'bundled("copy")' in copy.saved_card
+    assert (original.config.num_flow_steps, copy.config.num_flow_steps) == (24, 5)
 
 
 @pytest.mark.slow

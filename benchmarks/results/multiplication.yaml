@@ -1,6 +1,6 @@
 title: Multiplication, 4×4 digits, beside its twins
 section: Thought models
-method: The `atf` run is bundled as `multiplication`. All three have one three-layer backbone from scratch, the same 40,000
+method: The `atf` run is bundled as `multiplication`, there with fewer flow steps than the 24 of this table. All three have one three-layer backbone from scratch, the same 40,000
   generated problems and one seed. The test set is Deng et al.'s, and its pairs are left out of training in either order.
   A thought stands for one line of our working, which is 8 tokens of text. The published working is shorter, 46 tokens, which
   is 2.9 times the thoughts.

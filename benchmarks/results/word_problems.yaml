@@ -1,6 +1,6 @@
 title: Word problems on SmolLM2-135M, beside its twins
 section: Thought models
-method: 'The `atf` run is bundled as `word_problems`. The data is MAWPS (Koncel-Kedziorski et al.), with whole numbers up
+method: 'The `atf` run is bundled as `word_problems`, there with fewer flow steps than the 24 of this table. The data is MAWPS (Koncel-Kedziorski et al.), with whole numbers up
   to 999, split by the question with its numbers masked: 1,032 problems to train on, 108 to choose settings, and 294 to test.
   All three runs have one seed, the same LoRA, rate and redrawn rows; the settings were chosen for ATF. Steps are written
   as `48 - 19 = 29`; without the spaces, text would take about a quarter fewer tokens. ATF''s head also warms up for four

@@ -1,7 +1,7 @@
 title: The stages of `word_problems`
 section: Thought models
 method: On the validation problems.
-commands: [latent-reasoning diagnose word_problems --data runs/mawps/validation.jsonl --batch_size 36]
+commands: [latent-reasoning diagnose word_problems --data runs/mawps/validation.jsonl --batch_size 36 --num_flow_steps 24]
 version: 0.2.0
 hardware: 1 thread(s) of Intel Xeon 2.00GHz, with torch 2.13.0+cpu
 tables:

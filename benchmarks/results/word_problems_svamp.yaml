@@ -2,7 +2,7 @@ title: '`word_problems` on SVAMP'
 section: Thought models
 method: SVAMP (Patel et al.) varies such problems to defeat shallow cues, and often adds a number that is not needed. The
   model has seen none of it. The twins were not run on it.
-commands: [latent-reasoning eval word_problems --data svamp.jsonl --batch_size 32]
+commands: [latent-reasoning eval word_problems --data svamp.jsonl --batch_size 32 --num_flow_steps 24]
 version: 0.2.0
 hardware: 1 thread(s) of Intel Xeon 2.00GHz, with torch 2.13.0+cpu
 tables:

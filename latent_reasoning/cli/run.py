@@ -24,7 +24,7 @@ SHOWN_APART = ("answer", "text", "thoughts", "samples")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "Any other `--name value`, such as `--seed 0` or `--num_samples 16`, goes to the pipeline."
+    parser.epilog = "Any other `--name value`, such as `--num_samples 16` or `--engine vllm`, goes to the pipeline."
     parser.add_argument("model", help="a folder, a Hub id or a bundled name")
     parser.add_argument("input", nargs="?", help="a question or a puzzle; `-` reads it from standard input")
     parser.add_argument("--file", help="a table, or a text file with one input to a line")

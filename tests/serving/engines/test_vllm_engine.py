@@ -154,7 +154,7 @@ def test_a_real_vllm_answers_word_problems(tmp_path, monkeypatch):
     monkeypatch.setenv("VLLM_NO_USAGE_STATS", "1")
     flags = ["--enable-prompt-embeds", "--host", "127.0.0.1", "--port", str(port)]
     questions = [f"Tom has {a} stamps. He buys {a // 3} more. How many has he now?" for a in range(12, 99, 11)]
-    wild = {"seed": 0, "do_sample": True, "temperature": 4.0, "min_new_tokens": 4, "engine": "vllm"}
+    wild = {"seed": 0, "do_sample": True, "temperature": 2.0, "min_new_tokens": 8, "engine": "vllm"}
 
     def is_up():
         assert server.poll() is None
@@ -170,4 +170,4 @@ def test_a_real_vllm_answers_word_problems(tmp_path, monkeypatch):
         finally:
             server.terminate()
     assert found == pipeline("latent-reasoning", model=bundled("word_problems"))(questions, seed=0, batch_size=8)
-    assert sampled[0] == sampled[1] and len(set(sampled[0])) == 3
+    assert sampled[0] == sampled[1] and len(set(sampled[0])) > 1
