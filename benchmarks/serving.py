@@ -36,6 +36,7 @@ class Measured:
                 raise SystemExit(reply["error"]["message"])
             return time.perf_counter() - start, reply["choices"][0]["message"]["content"]
 
+        ask(chat("1 + 1", max_thoughts=1, max_tokens=2))  # untimed: an idle server may have been paged out
         start = time.perf_counter()
         with ThreadPoolExecutor(num_clients) as clients:
             latencies, texts = zip(*clients.map(ask, bodies), strict=True)
