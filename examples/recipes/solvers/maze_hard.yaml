@@ -1,31 +1,24 @@
-# A first recipe for Maze-Hard, which is not tuned. Its data is the 1,000 training mazes of
-# sapientinc/maze-30x30-hard-1k, of which a tenth validates.
+# The bundled `maze_hard` model: that of maze_hard_crops.yaml, trained further on whole mazes.
 method: flm
-task: maze_hard
-data: sapientinc/maze-30x30-hard-1k
+model_name_or_path: runs/maze_hard_crops
+data: runs/maze_hard_data/train.csv
+eval_data: runs/maze_hard_data/validation.csv
 output_dir: runs/maze_hard
-model:
-  backbone: geometric
-  hidden_size: 32
-  num_hidden_layers: 1
-  num_loops: 48
-  num_training_loops: 12
-  held_time: 0.4
-  carry_state: true
-  patience: 2
-  min_confidence: 0.6
-  default_num_steps: 64
+model_description: >-
+  It was trained on 900 mazes of sapientinc/maze-30x30-hard-1k and on squares cut from them, and was taught the working
+  of a breadth-first search besides the answers.
 augment: true
-rollout_steps: 32
+rollout_steps: 480
 teacher_share: 0.0
+working_weight: 100
 muon: true
-learning_rate: 4e-3
+learning_rate: 2e-3
+warmup_steps: 50
 ema_decay: 0.99
-max_steps: 20000
-per_device_train_batch_size: 8
-per_device_eval_batch_size: 25
-max_eval_examples: 50
-eval_strategy: steps
-eval_steps: 2000
+max_steps: 4000
+per_device_train_batch_size: 6
+per_device_eval_batch_size: 10
+max_eval_examples: 100
 logging_steps: 500
+save_steps: 1000
 save_total_limit: 1

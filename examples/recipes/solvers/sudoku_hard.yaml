@@ -24,7 +24,7 @@ muon: true
 learning_rate: 7e-3
 warmup_steps: 100
 ema_decay: 0.998
-max_steps: 24000
+max_steps: 12000
 per_device_train_batch_size: 16
 per_device_eval_batch_size: 20
 max_eval_examples: 20

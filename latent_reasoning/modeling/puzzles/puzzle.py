@@ -32,7 +32,7 @@ class Puzzle:
     """A task with rules. A recipe names a subclass as `task: my_puzzles.py:Countdown`, and its file is saved with it.
 
     A puzzle is the text that `parse` returns. An answer may differ from it in length and alphabet, and many may be
-    right. `solve`, `trace`, `generate` and `symmetry` only make data: no model calls them to answer.
+    right. `solve`, `trace`, `working`, `generate` and `symmetry` only make data: no model calls them to answer.
 
     Attributes:
         name: With a size, it names generated data, as in `countdown4`. By default the class's name in lower case.
@@ -72,6 +72,10 @@ class Puzzle:
 
     def trace(self, puzzle: str, answer: str) -> str:
         """Optional: what the CoT baseline writes before its answer, without the `=` that ends it."""
+        raise NotImplementedError
+
+    def working(self, puzzle: str, num_loops: int) -> str:
+        """Optional, for `working_weight`: what each place of the answer can know after so many loops, as a digit."""
         raise NotImplementedError
 
     def generate(self, size: int, rng: random.Random) -> Example:

@@ -15,6 +15,7 @@ from latent_reasoning.modeling.core.options import require_int
 from latent_reasoning.modeling.puzzles.maze_rules import Maze, MazeHard, follow_path, shortest_path
 from latent_reasoning.modeling.puzzles.maze_text import GOAL, MAX_SIZE, OPEN, PATH, START, WALL, cells_of
 from latent_reasoning.modeling.puzzles.puzzle import PATIENCE, Example
+from latent_reasoning.tasks.puzzles.maze_wave import wave_marks
 
 MIN_MOVES = 4
 UP, DOWN, LEFT, RIGHT = "5678"
@@ -46,6 +47,9 @@ class MazeHardData(MazeHard):
 
     def trace(self, puzzle: str, answer: str) -> str:
         return _moves(answer)
+
+    def working(self, puzzle: str, num_loops: int) -> str:
+        return wave_marks(puzzle, num_loops)
 
     def augment(self, examples: list[Example]) -> list[Example]:
         """Which shortest path is the label depends on the directions, so it is found anew."""

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.distributed.tensor import DTensor, distribute_tensor
 
 MOMENTUM = 0.95
+NEGLIGIBLE = 1e-12  # a dead unit's momentum decays to subnormal numbers, on which a CPU is many times slower
 ADAMW_RMS = 0.2  # an update is scaled to the usual size of AdamW's, so that one learning rate serves both
 
 
@@ -20,6 +21,7 @@ def orthogonalized(matrices: Tensor) -> Tensor:
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalized(matrices.mT).mT
     x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
+    x = x.masked_fill(x.abs() < NEGLIGIBLE, 0)
     for _ in range(5):
         gram = x @ x.mT
         x = 3.4445 * x + (2.0315 * gram @ gram - 4.775 * gram) @ x

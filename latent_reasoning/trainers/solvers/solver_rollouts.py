@@ -47,6 +47,9 @@ class RolloutPool:
         self.rows = rows
         return output
 
+    def give_up(self, rows: Tensor) -> None:
+        self.rows["steps"] = self.rows["steps"].masked_fill(rows, self.max_steps)
+
     def health(self) -> dict[str, Tensor]:
         return {"rollout_steps": self.rows["steps"].float().mean(), "solved": (self.rows["solved"] > 0).float().mean()}
 

@@ -31,9 +31,10 @@ from latent_reasoning.trainers.solvers.ema import WeightAverage
 from latent_reasoning.trainers.solvers.muon import MuonWithAdamW
 from latent_reasoning.trainers.solvers.solver_batches import SolverCollator, prepare_examples
 from latent_reasoning.trainers.solvers.solver_rollouts import RolloutPool
+from latent_reasoning.trainers.solvers.working_loss import require_working, working_loss
 
 TRAINED_WEIGHTS_NAME = "trained_weights.safetensors"
-ROLLOUT_OPTIONS = ("rollout_steps", "teacher_share", "teacher_pull")
+ROLLOUT_OPTIONS = ("rollout_steps", "teacher_share", "teacher_pull", "working_weight")
 HIDDEN = re.compile(r"\.(blocks|neighbours|layers)\.")
 
 
@@ -56,7 +57,7 @@ class SequenceSolvingConfig(BaseConfig):
     muon: bool = field(default=False, metadata={"help": "Train the hidden matrices with Muon in place of AdamW."})
     augment: bool = field(default=False, metadata={"help": "Show each puzzle under a random symmetry."})
     cpu_kernel: bool = field(
-        default=False, metadata={"help": "Run the geometric Sudoku backbone by a C++ kernel, if in float32 on a CPU."}
+        default=False, metadata={"help": "Run the geometric Sudoku backbone by a C++ kernel on a CPU, in float32."}
     )
     rollout_steps: int = field(
         default=32, metadata={"help": "For a model with a `held_time`: the most steps that a puzzle is trained for."}
@@ -67,12 +68,18 @@ class SequenceSolvingConfig(BaseConfig):
     teacher_pull: float = field(
         default=0.0, metadata={"help": "How far the other steps' predictions are moved to the answer, from 0 to 1."}
     )
+    working_weight: float = field(
+        default=0.0, metadata={"help": "The weight of a loss that teaches the carried state the task's `working`."}
+    )
 
     def __post_init__(self) -> None:
         require_number("ema_decay", self.ema_decay, 0, 1)
         require_number("teacher_share", self.teacher_share, 0, 1)
         require_number("teacher_pull", self.teacher_pull, 0, 1)
+        require_number("working_weight", self.working_weight, 0, 1000)
         require_int("rollout_steps", self.rollout_steps, 2)
+        if self.cpu_kernel and self.bf16 is None:  # type: ignore[has-type]
+            self.bf16 = False
         super().__post_init__()
         if self.muon and not self.optim.startswith("adamw_torch"):
             raise ValueError(f"`muon` goes with PyTorch's AdamW, not with `optim`={self.optim.value}.")
@@ -119,6 +126,8 @@ class SequenceSolvingTrainer(BaseTrainer):
             raise ValueError(
                 "`muon` trains the matrices in a backbone's `layers` or `blocks`, and this one has neither."
             )
+        if args.working_weight:
+            require_working(self.puzzle, model.config)
         if args.cpu_kernel and not isinstance(model.backbone, SudokuBackbone):
             raise ValueError("`cpu_kernel` is for the task `sudoku` on the `geometric` backbone.")
         self.solver = self._sampler = model
@@ -174,8 +183,13 @@ class SequenceSolvingTrainer(BaseTrainer):
         with self._kernel():
             if self.pool is None or not self.model.training:
                 return super().compute_loss(model, inputs, *args, **kwargs)
-            loss = self.pool.step(model, inputs["input_ids"], inputs["labels"]).loss
-        self._record_losses({"loss": loss, **self.pool.health()})
+            output = self.pool.step(model, inputs["input_ids"], inputs["labels"])
+        loss, parts = output.loss, self.pool.health()
+        if self.puzzle and self.args.working_weight:
+            parts["working_loss"], gone_wrong = working_loss(self.solver, self.puzzle, self.pool.rows, output.carried)
+            self.pool.give_up(gone_wrong)  # what follows a mistake cannot be learnt from the state that it left
+            loss = loss + self.args.working_weight * parts["working_loss"]
+        self._record_losses({"loss": loss, **parts})
         return loss
 
     def _augmented(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:

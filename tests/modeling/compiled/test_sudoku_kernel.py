@@ -50,11 +50,11 @@ def test_compiled_solving_uses_it_and_gives_the_same_answers(monkeypatch):
 
 def test_training_with_it_reaches_the_same_weights(tmp_path, monkeypatch):
     rows, weights = Dataset.from_dict({"input": [SUDOKU] * 2, "output": [SOLVED_SUDOKU] * 2}), []
-    for cpu_kernel in (False, True):
+    for choice in ({"bf16": False}, {"cpu_kernel": True}):
         torch.manual_seed(0)
         model = tiny_solver(FLM, **HELD, default_num_steps=2)
         options = {"max_steps": 3, "optim": "sgd", "learning_rate": 0.1, "warmup_steps": 0, "use_cpu": True}
-        args = SequenceSolvingConfig(tmp_path, cpu_kernel=cpu_kernel, save_strategy="no", bf16=False, **options)
+        args = SequenceSolvingConfig(tmp_path, save_strategy="no", **choice, **options)
         trainer = SequenceSolvingTrainer(model, args, rows, rows)
         trainer.train()
         trainer.evaluate()

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from latent_reasoning.trainers.solvers.muon import MuonWithAdamW
+from latent_reasoning.trainers.solvers.muon import MuonWithAdamW, orthogonalized
 
 
 def test_it_follows_pytorchs_muon_and_adamw():
@@ -21,3 +21,9 @@ def test_it_follows_pytorchs_muon_and_adamw():
             optimizer.step()
     for a, b, weight in zip(ours, theirs, start, strict=True):
         assert ((a - b).norm() / (b - weight).norm()).item() == pytest.approx(0, abs=0.05)  # PyTorch's is in bfloat16
+
+
+def test_the_decayed_momentum_of_a_dead_unit_counts_as_zero():
+    momentum = torch.randn(1, 8, 16, generator=torch.Generator().manual_seed(0))
+    momentum[0, 0] *= 1e-39
+    assert not orthogonalized(momentum)[0, 0].any()

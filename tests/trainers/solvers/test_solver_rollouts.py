@@ -39,7 +39,7 @@ def make_trainer(model, folder, data, **options):
     return SequenceSolvingTrainer(model, quick_args(SequenceSolvingConfig, folder, warmup_steps=0, **options), data)
 
 
-def run_pool(teacher_share, batches, length=1, check=None):
+def run_pool(teacher_share, batches, length=1, check=None, pull=0):
     """The model always says 1, so it solves exactly the puzzles whose answer that is."""
     calls = []
 
@@ -49,7 +49,7 @@ def run_pool(teacher_share, batches, length=1, check=None):
         logits = 20 * F.one_hot(torch.ones_like(labels), 3).float()
         return SimpleNamespace(logits=logits, carried=(carried + 1).requires_grad_())
 
-    pool = RolloutPool(SimpleNamespace(vocab_size=3, held_time=0.4), 3, teacher_share, check)
+    pool = RolloutPool(SimpleNamespace(vocab_size=3, held_time=0.4), 3, teacher_share, check, pull)
     for width, (puzzles, answers) in enumerate(batches, start=1):
         pool.step(
             model, torch.tensor(puzzles)[:, None].repeat(1, width), torch.tensor(answers)[:, None].repeat(1, length)
@@ -69,9 +69,12 @@ def test_a_puzzle_also_leaves_with_a_right_answer_that_is_not_its_label():
     assert run_pool(0, batches, check=lambda prompts, answers: prompts[:, -1] == 11)[-1]["puzzles"] == [10, 30]
 
 
-@pytest.mark.parametrize(("share", "means"), [(0, [[0, 0, 0], [0, 0.4, 0]]), (1, [[0, 0, 0.4]] * 2)])
-def test_the_state_comes_from_the_models_own_prediction_or_from_the_teacher(share, means):
-    calls = run_pool(share, [([10], [2])] * 2, length=4000)
+@pytest.mark.parametrize(
+    ("share", "pull", "means"),
+    [(0, 0, [[0, 0, 0], [0, 0.4, 0]]), (1, 0, [[0, 0, 0.4]] * 2), (0, 0.25, [[0, 0, 0.1], [0, 0.3, 0.1]])],
+)
+def test_the_state_comes_from_the_models_own_prediction_or_from_the_teacher(share, pull, means):
+    calls = run_pool(share, [([10], [2])] * 2, length=4000, pull=pull)
     states = torch.stack([call["state"][0].mean(0) for call in calls])
     torch.testing.assert_close(states, torch.tensor(means), atol=0.04, rtol=0)
 
@@ -109,6 +112,7 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(checkpoint, is_o
     [
         (MDLM, {}, {"rollout_steps": 8}, "needs an FLM with a `held_time`"),
         (FLM, {}, {"augment": True}, "`augment` needs a `task`"),
+        (FLM, MAZE_MODEL, {"working_weight": 1}, "a `task` with a `working`"),
         (COT, {"task": "maze"}, {"augment": True}, "writes no trace"),
         (FLM, {}, {"muon": True, "optim": "sgd"}, "`optim`=sgd"),
         (FLM, MAZE_MODEL, {"activation_checkpointing": True}, "`num_training_loops`"),
