@@ -25,7 +25,9 @@ class Layers:
     def __init__(self, head: FlowHead) -> None:
         linears = [head.point_in, *(module for module in head.mlp.modules() if isinstance(module, nn.Linear))]
         self.store = store = Graph(2 * len(linears))
-        self.nodes = {m: (store.tensor(m.weight.half()), store.tensor(m.bias.float())) for m in linears}
+        self.nodes: dict[nn.Module, tuple[Node, Node]] = {
+            m: (store.tensor(m.weight.half()), store.tensor(m.bias.float())) for m in linears
+        }
         store.build()
 
 
@@ -72,12 +74,13 @@ class Flow:
             shift, scale, normed = next(parts), next(parts), graph("norm", x, LAYER_NORM_EPSILON)
             return graph("add", graph("add", graph("mul", scale, normed), normed), shift)
 
-        for first, _, second in self.mlp.blocks:  # type: ignore[misc]
+        for block in self.mlp.blocks:
+            first, _, second = block.children()
             change = self._linear(second, graph("silu", self._linear(first, modulated_norm(x))))
             x = graph("add", graph("mul", change, next(parts)), x)
         return self._linear(self.mlp.output, modulated_norm(x))
 
-    def _linear(self, layer: nn.Linear, x: Node) -> Node:
+    def _linear(self, layer: nn.Module, x: Node) -> Node:
         weight, bias = self.layers.nodes[layer]
         return self.graph("add", self.graph("mul_mat", weight, x), bias)
 

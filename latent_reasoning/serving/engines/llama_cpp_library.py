@@ -43,7 +43,7 @@ api.llama_backend_init()
 
 class Position(NamedTuple):
     sequence: int
-    index: int
+    place: int
 
 
 class Weights:
@@ -94,7 +94,7 @@ class Context:
             for row in range(max(end - BATCH_SIZE, 0), end):
                 values = api.llama_embd(ctypes.cast(embeds.data_ptr() + 4 * size * row, FLOATS), 1, size)
                 entry = api.llama_batch_ext_add_embd(self.batch, positions[row].sequence, values)
-                indices = (api.llama_pos * 4)(*[positions[row].index] * 3)  # some backbones have three axes
+                indices = (api.llama_pos * 4)(*[positions[row].place] * 3)  # some backbones have three axes
                 api.llama_batch_ext_set_pos(self.batch, entry, indices)
                 api.llama_batch_ext_set_output_logits(self.batch, entry, row >= len(positions) - num_outputs)
             if status := self._run_batch(min(end, BATCH_SIZE)):

@@ -33,7 +33,7 @@ def find_converter(llama_cpp_dir: Path | None = None) -> Path:
 def convert(converter: Path, backbone: Path, gguf_file: Path) -> None:
     """From a plain causal LM's folder to a GGUF in float16."""
     script = Path(__file__).with_name("run_converter.py")
-    arguments = [converter, backbone, "--outfile", gguf_file, "--outtype", "f16"]
+    arguments: list[str | Path] = [converter, backbone, "--outfile", gguf_file, "--outtype", "f16"]
     _run([script, *arguments], "llama.cpp could not convert this backbone.")
 
 
