@@ -19,3 +19,4 @@ tables:
   - ['llama.cpp, Q8_0', 100.0 (98.1–100.0), '100.0', '0.4']
   - ['llama.cpp, Q4_K_M', 100.0 (98.1–100.0), '100.0', '0.2']
 findings: The f16 target is met. Q8_0 misses its target on `word_problems`, where it loses 1.5 points, or three problems.
+  On the 108 validation problems it scores 80.6% against f16's 80.6%, and 79.6% with 24 flow steps.
