@@ -24,7 +24,7 @@ TESTS = {
     "maze15": ("maze", 31, [2, 4, 256], "maze15_12_layers", {1: 95.9, 2: 98.9, 4: 99.1, 64: 99.2}),
     "maze20": ("maze", 41, [2, 4, 256], "maze20_20_layers", {1: 71.4, 2: 88.1, 4: 91.3, 64: 92.5}),
     "diabolical": (
-        "sudoku",
+        "sudoku_diabolical",
         9,
         [4, 8, 16, 32, 64, 1024],
         "sudoku_extreme_12_layers",

@@ -1,4 +1,4 @@
-"""Makes the bundled Sudoku model's data: `python examples/split_diabolical_bank.py diabolical.txt runs/diabolical`.
+"""Makes `sudoku_diabolical`'s data: `python examples/split_diabolical_bank.py diabolical.txt runs/diabolical`.
 
 The file is from https://github.com/grantm/sudoku-exchange-puzzle-bank at commit 63957e9, and is in the public domain.
 It has no solutions, so they are found here by search.

@@ -23,7 +23,7 @@ UNSOLVABLE = "123456780" + "000000009" + "0" * 63
 
 @pytest.fixture(scope="module")
 def pipes():
-    return {name: pipeline("latent-reasoning", model=bundled(name)) for name in ("maze", "sudoku")}
+    return {name: pipeline("latent-reasoning", model=bundled(name)) for name in ("maze", "sudoku", "sudoku_diabolical")}
 
 
 def assert_solves(pipe, examples):
@@ -47,6 +47,11 @@ def test_sudokus_with_few_and_many_clues(clues, pipes):
     assert assert_solves(pipes["sudoku"], generate_sudokus(6, clues, seed=7)) < 256
 
 
+def test_a_famously_hard_sudoku(pipes):
+    inkalas = "800000000003600000070090200050007000000045700000100030001000068008500010090000400"
+    assert pipes["sudoku"](inkalas, seed=0, compile=True)["valid"]
+
+
 def test_an_unsolvable_sudoku_is_not_valid_and_an_ambiguous_one_gets_a_solution(pipes):
     ambiguous = SOLVED_SUDOKU.replace("1", "0").replace("2", "0")
     results = pipes["sudoku"]([UNSOLVABLE, ambiguous], batch_size=2, seed=0, num_steps=100)
@@ -57,7 +62,8 @@ def test_an_unsolvable_sudoku_is_not_valid_and_an_ambiguous_one_gets_a_solution(
     ("name", "recipes", "side", "most_parameters", "papers"),
     [
         ("maze", ["maze10", "maze"], 21, 590_000, "maze10_8_layers"),
-        ("sudoku", ["sudoku"], 9, 870_000, "sudoku_extreme_12_layers"),
+        ("sudoku", ["sudoku_hard"], 9, 870_000, "sudoku_extreme_12_layers"),
+        ("sudoku_diabolical", ["sudoku"], 9, 870_000, "sudoku_extreme_12_layers"),
     ],
 )
 def test_each_is_its_recipes_model_at_a_hundredth_of_the_papers(name, recipes, side, most_parameters, papers, pipes):
@@ -94,5 +100,5 @@ def test_eval_reports_the_saved_budget_and_stopping_on_validity_apart(tmp_path):
     flags = ["--data", "sudoku40", "--limit", "2", "--num_timed", "0", "--output_dir", str(tmp_path)]
     assert main(["eval", "sudoku", *flags]) == 0
     scores = json.loads((tmp_path / "results.json").read_text())["scores"]
-    at_budget = {score["sampler"]: score["sequence_accuracy"] for score in scores if score["num_steps"] == 1024}
+    at_budget = {score["sampler"]: score["sequence_accuracy"] for score in scores if score["num_steps"] == 16384}
     assert at_budget == {"held": 1, "held_until_valid": 1}

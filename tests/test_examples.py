@@ -1,6 +1,7 @@
 """The scripts that no other test runs, at a tiny size."""
 
 import json
+import random
 import runpy
 import subprocess
 import sys
@@ -9,10 +10,11 @@ from pathlib import Path
 import pytest
 
 import latent_reasoning.checkpoints
-from latent_reasoning import bundled, load_examples
+from latent_reasoning import bundled, generate_sudokus, load_examples
 from latent_reasoning.cli.loading import load_pipeline
 from latent_reasoning.modeling.core.portable import weights_digest
 from latent_reasoning.tasks.math.math_problems import load_problems
+from latent_reasoning.tasks.puzzles.mazes import solve_maze
 
 ROOT = Path(__file__).parents[1]
 
@@ -47,6 +49,29 @@ def test_the_lookups_follow_their_row_and_no_test_row_is_trained_on(tmp_path, mo
             assert gold == "".join(path[hop] for hop in hops) and row not in trained
 
 
+def test_mixed_sudokus_are_solved_and_none_that_validates_is_trained_on(tmp_path, monkeypatch):
+    rows = generate_sudokus(12, 50).to_list()
+    lists = [tmp_path / f"{number}.txt" for number in range(3)]
+    for number, file in enumerate(lists):
+        file.write_text("".join(row["input"].replace("0", ".") + "\n" for row in rows[number::3]))
+    run_script("mix_sudoku_lists.py", *lists, tmp_path / "out", monkeypatch=monkeypatch)
+    written = [row for file in (tmp_path / "out").iterdir() for row in load_examples(file, "sudoku")]
+    assert sorted(written, key=str) == sorted(rows, key=str) and len(load_examples(tmp_path / "out/train.csv")) == 6
+
+
+def test_crops_come_from_the_training_mazes_alone(tmp_path, monkeypatch):
+    rng = random.Random(0)
+    walled = "23" + "1" * 898  # the first tenth validates
+    mazes = [walled, *("".join(rng.sample("23" + "0" * 898, 900)) for _ in range(9))]
+    (tmp_path / "mazes.csv").write_text("input,output\n" + "".join(f"{maze},{solve_maze(maze)}\n" for maze in mazes))
+    run_script("crop_mazes.py", tmp_path / "mazes.csv", tmp_path, "--count", 50, monkeypatch=monkeypatch)
+    train, validation, crops = (
+        load_examples(tmp_path / f"{name}.csv", "maze_hard")["input"][:] for name in ("train", "validation", "crops")
+    )
+    assert (train, validation) == (mazes[1:], [walled]) and len(crops) == 50
+    assert all(len(crop) == 100 and "1" not in crop for crop in crops)
+
+
 def test_a_bundled_copy_has_the_weights_and_no_code(tmp_path, monkeypatch):
     source = bundled("arithmetic")
     monkeypatch.setattr(latent_reasoning.checkpoints, "FOLDER", tmp_path)
@@ -59,7 +84,7 @@ def test_a_bundled_copy_has_the_weights_and_no_code(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_the_speed_benchmark_runs_and_its_outputs_agree():
-    parts = ["thought", "tokens", "end_to_end", "samples", "sft", "flm"]
+    parts = ["thought", "tokens", "end_to_end", "samples", "sft", "flm", "sudokus"]
     command = [sys.executable, "-m", "benchmarks.speed", "--setup", "tiny", "--parts", *parts]
     printed = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True, timeout=900).stdout
     assert printed.count("checked:") == 6 and "memory, ATF / TRL" in printed

@@ -1,7 +1,7 @@
-title: The bundled `maze` and `sudoku` models
+title: The bundled `maze` and `sudoku_diabolical` models
 section: Solvers
 method: '`maze` has 15,174 parameters, and trains for three minutes on 10,000 Maze10 layouts and three more on 10,000 of Maze20;
-  it never sees Maze15. `sudoku` has 28,656, and trains for ten minutes on 37,000 puzzles of the [Sudoku Exchange](https://github.com/grantm/sudoku-exchange-puzzle-bank)
+  it never sees Maze15. `sudoku_diabolical` has 28,656, and trains for ten minutes on 37,000 puzzles of the [Sudoku Exchange](https://github.com/grantm/sudoku-exchange-puzzle-bank)
   diabolical bank, which is in the public domain. Each has one training seed, and settings chosen on validation splits. The
   sampler does not look at the rules. The Sudokus came from a ready-made table of the split that `examples/split_diabolical_bank.py`
   makes; that script has run on a one-line file only.

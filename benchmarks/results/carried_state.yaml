@@ -1,7 +1,7 @@
 title: What each part of the small solvers is worth
 section: Solvers
 method: 'Each run has the same network, learning rate and 9,000 updates of 16, which take ten minutes; the full design is
-  the bundled model. Cells hold the percentage solved of the first 200 diabolical test puzzles, with one training seed and
+  `sudoku_diabolical`. Cells hold the percentage solved of the first 200 diabolical test puzzles, with one training seed and
   intervals of up to ±7 points. Entropy order was MDLM''s best of four samplers, greedy or sampled, on 100 validation puzzles
   at 64 steps: 52%, against at most 6% for the others. MDLM carries no state.'
 commands: [latent-reasoning compare examples/recipes/solvers/compare_sudoku_design.yaml]

@@ -13,11 +13,12 @@ from benchmarks.speed.denoising import flm
 from benchmarks.speed.generation import Generation
 from benchmarks.speed.growth import growth
 from benchmarks.speed.setups import SETUPS
+from benchmarks.speed.sudokus import sudokus
 from benchmarks.speed.timing import FIGURES
 from benchmarks.speed.training import sft
 
 GENERATION = ("thought", "tokens", "end_to_end", "samples")
-OTHERS = {"sft": sft, "flm": flm, "growth": growth}
+OTHERS = {"sft": sft, "flm": flm, "sudokus": sudokus, "growth": growth}
 PARTS = [*GENERATION, *OTHERS]
 
 

@@ -91,7 +91,7 @@ def answering(task, puzzle, answer):
 
 
 def test_the_slider_goes_from_candidates_to_a_solved_sudoku(opened):
-    page = opened(analysis.inspection_page(load_model("sudoku")[0], EASY_FOR_IT))
+    page = opened(analysis.inspection_page(load_model("sudoku_diabolical")[0], EASY_FOR_IT))
     assert page.inner_text("#verdict").startswith("Solved") and not marked(page)
     assert page.text_content("#board") == page.text_content("#answer")
     page.locator("#step").press("Home")
@@ -100,7 +100,7 @@ def test_the_slider_goes_from_candidates_to_a_solved_sudoku(opened):
 
 
 def test_a_failed_sudoku_says_so_first_and_marks_exactly_its_clashes(opened):
-    page = opened(analysis.inspection_page(load_model("sudoku")[0], TOO_HARD, num_steps=70))
+    page = opened(analysis.inspection_page(load_model("sudoku_diabolical")[0], TOO_HARD, num_steps=70))
     assert page.inner_text("#verdict").startswith("Not solved")
     assert page.locator("#verdict").bounding_box()["y"] < page.locator("#board").bounding_box()["y"]
     assert "never settled" in page.inner_text("#story") and "restarted 2 times" in page.inner_text("#story")

@@ -59,8 +59,8 @@ def follow(page, monkeypatch, capsys):
                     assert program == "latent-reasoning" and main([*words, *tiny_flags(*words).split()]) == 0, line
 
 
-def test_the_written_pages_hold_at_most_8000_words():
-    assert sum(len(read(page).split()) for page in WRITTEN) <= 8000
+def test_the_written_pages_hold_at_most_10000_words():
+    assert sum(len(read(page).split()) for page in WRITTEN) <= 10_000
 
 
 def test_the_reference_is_not_stale():

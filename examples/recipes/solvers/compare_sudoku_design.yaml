@@ -1,4 +1,4 @@
-# What each part of the bundled Sudoku model is worth: the same network and updates, with one part taken away.
+# What each part of the bundled `sudoku_diabolical` model is worth: the same network and updates, with one part taken away.
 recipe: sudoku.yaml
 output_dir: runs/compare_sudoku_design
 runs:

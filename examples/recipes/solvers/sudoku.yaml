@@ -1,4 +1,4 @@
-# The bundled `sudoku` model: a small FLM that carries its state.
+# The bundled `sudoku_diabolical` model: a small FLM that carries its state.
 # Its data is the public-domain diabolical bank of Sudoku Exchange: see examples/split_diabolical_bank.py.
 method: flm
 task: sudoku

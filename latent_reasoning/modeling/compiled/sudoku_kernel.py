@@ -22,16 +22,16 @@ if torch.backends.cpu.get_cpu_capability() == "AVX512":
 
 
 def suits_kernel(hidden: Tensor) -> bool:
-    return hidden.is_cpu and hidden.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    return hidden.is_cpu and hidden.dtype != torch.float64
 
 
 def run_sudoku_layer(layer: Any, hidden: Tensor) -> Tensor:
-    """`layer(hidden)`, which PyTorch computes unless it is in float32 on the CPU."""
+    """`layer(hidden)`, computed in float32. What does not suit the kernel is left to PyTorch."""
     if not suits_kernel(hidden):
         return layer(hidden)
     library = _library(layer.scores.in_features, layer.scores.out_features)
-    weights = nn.utils.parameters_to_vector(layer.parameters())
-    return _Layer.apply(library, weights, hidden.contiguous(), torch.is_grad_enabled())
+    weights = nn.utils.parameters_to_vector(layer.parameters()).float()
+    return _Layer.apply(library, weights, hidden.float().contiguous(), torch.is_grad_enabled()).to(hidden.dtype)
 
 
 class _Layer(torch.autograd.Function):

@@ -35,7 +35,13 @@ def test_the_output_and_every_gradient_are_pytorchs(width, threads):
         assert torch.equal(run_sudoku_layer(layer, hidden), output)
 
 
-def test_other_precisions_are_left_to_pytorch():
+def test_bfloat16_is_computed_in_float32_and_rounded():
+    layer, hidden = SudokuLayer(24).bfloat16(), torch.randn(1, 3, 3, 3, 3, 9, 24, dtype=torch.bfloat16)
+    output = run_sudoku_layer(layer, hidden)
+    torch.testing.assert_close(output, layer.float()(hidden.float()).bfloat16())
+
+
+def test_float64_is_left_to_pytorch():
     layer, hidden = SudokuLayer(24).double(), torch.randn(1, 3, 3, 3, 3, 9, 24, dtype=torch.float64)
     assert torch.equal(run_sudoku_layer(layer, hidden), layer(hidden))
 
