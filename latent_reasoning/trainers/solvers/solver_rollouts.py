@@ -29,7 +29,7 @@ class RolloutPool:
         self, config: Any, max_steps: int, teacher_share: float, check: Check | None = None, teacher_pull: float = 0.0
     ) -> None:
         self.config, self.max_steps, self.check = config, max_steps, check
-        self.teacher_share, self.teacher_pull = teacher_share, teacher_pull
+        self.teacher_share, self.teacher_pull, self.solved_steps = teacher_share, teacher_pull, SOLVED_STEPS
         self.rows: dict[str, Tensor] = {}
 
     def step(self, model: Any, input_ids: Tensor, labels: Tensor) -> Any:
@@ -68,7 +68,7 @@ class RolloutPool:
         width = max(input_ids.shape[1], self.rows["input_ids"].shape[1])
         for rows in (new, self.rows):
             rows["input_ids"] = F.pad(rows["input_ids"], (width - rows["input_ids"].shape[1], 0), value=PAD_ID)
-        finished = (self.rows["solved"] >= SOLVED_STEPS) | (self.rows["steps"] >= self.max_steps)
+        finished = (self.rows["solved"] >= self.solved_steps) | (self.rows["steps"] >= self.max_steps)
         places = finished.nonzero()[: len(labels), 0]  # an epoch's last batch may be small
         return {
             name: rows.index_copy(0, places, new[name][: len(places)]) if name in new else rows.index_fill(0, places, 0)

@@ -31,7 +31,7 @@ from latent_reasoning.trainers.solvers.ema import WeightAverage
 from latent_reasoning.trainers.solvers.muon import MuonWithAdamW
 from latent_reasoning.trainers.solvers.solver_batches import SolverCollator, prepare_examples
 from latent_reasoning.trainers.solvers.solver_rollouts import RolloutPool
-from latent_reasoning.trainers.solvers.working_loss import require_working, working_loss
+from latent_reasoning.trainers.solvers.working_loss import require_working, working_losses
 
 TRAINED_WEIGHTS_NAME = "trained_weights.safetensors"
 ROLLOUT_OPTIONS = ("rollout_steps", "teacher_share", "teacher_pull", "working_weight")
@@ -186,7 +186,7 @@ class SequenceSolvingTrainer(BaseTrainer):
             output = self.pool.step(model, inputs["input_ids"], inputs["labels"])
         loss, parts = output.loss, self.pool.health()
         if self.puzzle and self.args.working_weight:
-            parts["working_loss"], gone_wrong = working_loss(self.solver, self.puzzle, self.pool.rows, output.carried)
+            parts["working_loss"], loss, gone_wrong = working_losses(self.solver, self.puzzle, self.pool.rows, output)
             self.pool.give_up(gone_wrong)  # what follows a mistake cannot be learnt from the state that it left
             loss = loss + self.args.working_weight * parts["working_loss"]
         self._record_losses({"loss": loss, **parts})
@@ -258,8 +258,11 @@ class SequenceSolvingTrainer(BaseTrainer):
 
 def _build_pool(model: Any, args: SequenceSolvingConfig) -> RolloutPool | None:
     if getattr(model.config, "held_time", None) is not None:
-        check = model.are_solved if model.config.puzzle else None
-        return RolloutPool(model.config, args.rollout_steps, args.teacher_share, check, args.teacher_pull)
+        check = model.are_solved if model.config.puzzle and not args.working_weight else None
+        pool = RolloutPool(model.config, args.rollout_steps, args.teacher_share, check, args.teacher_pull)
+        if args.working_weight:  # a finished working must last, and only then is the answer taught
+            pool.solved_steps = args.rollout_steps
+        return pool
     for name in ROLLOUT_OPTIONS:
         if getattr(args, name) != getattr(SequenceSolvingConfig, name):
             raise ValueError(f"`{name}` needs an FLM with a `held_time`.")

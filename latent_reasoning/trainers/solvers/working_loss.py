@@ -1,9 +1,10 @@
-"""A loss on a solver's carried state, for work that pays off long after the few loops that a gradient spans.
+"""Teaches a solver's carried state a puzzle's working, which pays off long after the few loops that a gradient spans.
 
 The first ten channels of the state are read as the logits of a digit, so the model gets no further weights.
 """
 
-from typing import Any
+import sys
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -15,6 +16,14 @@ from latent_reasoning.modeling.solvers.denoiser import cross_entropy
 NUM_DIGITS = 10
 
 
+class WorkingLosses(NamedTuple):
+    """`answer` counts only the rows whose working has ended: guessing earlier would compete with the working."""
+
+    working: Tensor
+    answer: Tensor
+    gone_wrong: Tensor  # which rows have a wrong digit
+
+
 def require_working(puzzle: Puzzle | None, config: Any) -> None:
     if not (puzzle and puzzle.defines("working") and config.carry_state and config.hidden_size > NUM_DIGITS):
         raise ValueError(
@@ -22,11 +31,13 @@ def require_working(puzzle: Puzzle | None, config: Any) -> None:
         )
 
 
-def working_loss(solver: Any, puzzle: Puzzle, rows: dict[str, Tensor], carried: Tensor) -> tuple[Tensor, Tensor]:
-    """The loss, and which rows have a wrong digit. `rows` are a `RolloutPool`'s, after the step that gave `carried`."""
+def working_losses(solver: Any, puzzle: Puzzle, rows: dict[str, Tensor], output: Any) -> WorkingLosses:
+    """`rows` are a `RolloutPool`'s, after the step that gave `output`."""
     loops = rows["steps"] * (solver.config.num_training_loops or solver.config.num_loops)
     texts = [solver.read_prompt(prompt)[0] for prompt in rows["input_ids"].tolist()]
     workings = [puzzle.working(text, count) for text, count in zip(texts, loops.tolist(), strict=True)]
-    digits = torch.tensor([list(working.encode()) for working in workings], device=carried.device) - ord("0")
-    logits = SHARPNESS * carried[:, : digits.shape[1], :NUM_DIGITS].float()
-    return cross_entropy(logits, digits).mean(), (logits.argmax(dim=-1) != digits).any(dim=1)
+    ended = [working == puzzle.working(text, sys.maxsize) for text, working in zip(texts, workings, strict=True)]
+    digits = loops.new_tensor([list(working.encode()) for working in workings]) - ord("0")
+    logits = SHARPNESS * output.carried[:, : digits.shape[1], :NUM_DIGITS].float()
+    answer = cross_entropy(output.logits, rows["labels"]) * torch.tensor(ended, device=loops.device)[:, None]
+    return WorkingLosses(cross_entropy(logits, digits).mean(), answer.mean(), (logits.argmax(-1) != digits).any(dim=1))

@@ -1,0 +1,15 @@
+title: The bundled `sudoku` model
+section: Solvers
+method: 'It has 76,032 parameters, and one training seed. It had 12,000 updates of 16 rollout steps, about 35 minutes of one
+  core, on puzzles drawn from 56,000: 47,000 of the players'' forum''s hardest list, 3,000 with 17
+  clues and 6,000 diabolical ones. None equals a test puzzle up to symmetry. The settings were chosen on 1,000 other puzzles
+  of the hardest list. The sampler does not look at the rules: it restarts every 24 evaluations, and stops when it is confident.
+  The Sudoku-Extreme puzzles are **a sample of 500 from its training split**, which has the test split''s mix; published figures
+  are on the test split, and with other training data. The lists'' unique solutions were found by another program than the
+  script''s search, which agrees on the 136 that were compared.'
+commands:
+- python examples/mix_sudoku_lists.py HARDEST 17_CLUE DIABOLICAL runs/sudokus
+- latent-reasoning train examples/recipes/solvers/sudoku_hard.yaml
+- latent-reasoning eval sudoku --data extreme_sample_test.csv --num_steps 16 128 1024 16384 --samplers held --compile --num_timed 0 --batch_size 2000 --rows_at_once 16 --output_dir runs/extreme
+- latent-reasoning eval sudoku --data top1465_test.txt diabolical_test.csv --num_steps 16384 --samplers held --compile --num_timed 0 --batch_size 2000 --rows_at_once 16 --output_dir runs/others
+- python benchmarks/hard_sudokus.py runs/extreme runs/others --figure docs/figures/hard_sudokus.png
