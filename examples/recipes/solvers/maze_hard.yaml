@@ -12,13 +12,13 @@ rollout_steps: 480
 teacher_share: 0.0
 working_weight: 100
 muon: true
-learning_rate: 1.5e-3
+learning_rate: 3e-4  # higher rates make it forget rare cases, which only the many crops show
 warmup_steps: 50
 ema_decay: 0.99
-max_steps: 7000
+max_steps: 3000
 per_device_train_batch_size: 4
 per_device_eval_batch_size: 10
-max_eval_examples: 50
+max_eval_examples: 100
 logging_steps: 500
 save_steps: 1000
 save_total_limit: 1

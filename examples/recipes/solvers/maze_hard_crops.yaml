@@ -22,7 +22,7 @@ working_weight: 30
 muon: true
 learning_rate: 1e-2
 ema_decay: 0.99
-max_steps: 5000
+max_steps: 14000
 per_device_train_batch_size: 32
 per_device_eval_batch_size: 50
 max_eval_examples: 100
