@@ -6,8 +6,8 @@ The layer's matrices are so small that PyTorch spends most of its time moving ac
 import ctypes
 import os
 import subprocess
+import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
@@ -16,7 +16,8 @@ from torch import Tensor, nn
 
 from latent_reasoning.modeling.compiled.sudoku_source import SOURCE
 
-FLAGS = ["-std=c++17", "-O3", "-march=native", "-ffp-contract=fast", "-fno-math-errno", "-fopenmp-simd", "-fPIC"]
+FLAGS = ["-std=c++17", "-O3", "-march=native", "-ffp-contract=fast", "-fno-math-errno", "-fPIC"]
+FLAGS.append("-fopenmp" if sys.platform == "linux" else "-fopenmp-simd")  # Apple's compiler has no OpenMP threads
 if torch.backends.cpu.get_cpu_capability() == "AVX512":
     FLAGS.append("-mprefer-vector-width=512")
 
@@ -39,7 +40,7 @@ class _Layer(torch.autograd.Function):
     def forward(ctx: Any, library: ctypes.CDLL, weights: Tensor, hidden: Tensor, training: bool) -> Tensor:
         output = torch.empty_like(hidden)
         inner = hidden.new_empty(*hidden.shape[:-1], 2 * hidden.shape[-1] if training else 0)
-        _run_in_parts(library.forward, weights, hidden, output, inner)
+        _call(library.forward, weights, hidden, output, inner)
         ctx.library = library
         ctx.save_for_backward(weights, hidden, inner)
         return output
@@ -48,19 +49,14 @@ class _Layer(torch.autograd.Function):
     def backward(ctx: Any, d_output: Tensor) -> tuple[Tensor | None, ...]:
         weights, hidden, inner = ctx.saved_tensors
         d_hidden, d_weights = torch.empty_like(hidden), weights.new_zeros(torch.get_num_threads(), len(weights))
-        _run_in_parts(ctx.library.backward, weights, hidden, inner, d_output.contiguous(), d_hidden, d_weights)
+        _call(ctx.library.backward, weights, hidden, inner, d_output.contiguous(), d_hidden, d_weights)
         return None, d_weights.sum(0), d_hidden, None
 
 
-def _run_in_parts(function: Any, weights: Tensor, *tensors: Tensor) -> None:
-    """Each of PyTorch's threads takes some rows of every tensor. An empty tensor's address is null."""
-
-    def run(*parts: Tensor) -> None:
-        function(len(parts[0]), *(ctypes.c_void_p(tensor.data_ptr()) for tensor in (weights, *parts)))
-
-    count = torch.get_num_threads()
-    with ThreadPoolExecutor(count) as pool:
-        list((pool.map if count > 1 else map)(run, *(tensor.tensor_split(count) for tensor in tensors)))
+def _call(function: Any, weights: Tensor, hidden: Tensor, *others: Tensor) -> None:
+    """An empty tensor's address is null."""
+    addresses = [ctypes.c_void_p(tensor.data_ptr()) for tensor in (weights, hidden, *others)]
+    function(torch.get_num_threads(), len(hidden), *addresses)
 
 
 @cache

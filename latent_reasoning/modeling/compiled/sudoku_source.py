@@ -1,4 +1,4 @@
-"""`SudokuLayer` and its gradient in C++, for one CPU core. It is a string so that it travels with a checkpoint.
+"""`SudokuLayer` and its gradient in C++. It is a string so that it travels with a checkpoint.
 
 A puzzle goes through all the stages before the next one starts, and so stays in the core's cache. The names are
 those of the PyTorch layer, which is the reference. `W` is the width and `S` the number of scores.
@@ -84,7 +84,8 @@ struct Layer {
     alignas(64) Weights w;
     float scale[PAIRS];
 
-    Layer(const Weights& given) : w(given) {
+    void load(const Weights& given) {
+        w = given;
         transpose(scores_t, w.scores), transpose(own_t, w.own), transpose(down_t, w.down);
         EACH(i, 3) transpose(line_box_cell_t[i], w.line_box_cell[i]);
     }
@@ -171,19 +172,29 @@ struct Layer {
 
 typedef float State[PAIRS][W], Inner[PAIRS][INNER];
 
-// `inner` may be null if no gradient will be asked for.
-extern "C" void forward(int count, const Weights* weights, const State* hidden, State* output, Inner* inner) {
-    auto layer = std::make_unique<Layer>(*weights);
-    EACH(i, count) {
-        layer->forward(hidden[i], output[i]);
-        if (inner) std::copy_n(layer->inner[0], PAIRS * INNER, inner[i][0]);
+// Deals the puzzles out to OpenMP's threads, which are PyTorch's own. Each thread keeps its memory between calls.
+template <class Work> void in_parts(int parts, int count, const Weights& weights, Work work) {
+    _Pragma("omp parallel for num_threads(parts)") EACH(part, parts) {
+        static thread_local auto layer = std::make_unique<Layer>();
+        layer->load(weights);
+        for (int i = part; i < count; i += parts) work(*layer, i, part);
     }
 }
 
-// Adds to `d_weights`.
-extern "C" void backward(int count, const Weights* weights, const State* hidden, const Inner* inner,
+// `inner` may be null if no gradient will be asked for.
+extern "C" void forward(int parts, int count, const Weights* weights, const State* hidden, State* output,
+                        Inner* inner) {
+    in_parts(parts, count, *weights, [&](Layer& layer, int i, int) {
+        layer.forward(hidden[i], output[i]);
+        if (inner) std::copy_n(layer.inner[0], PAIRS * INNER, inner[i][0]);
+    });
+}
+
+// Each part adds to its own `d_weights`.
+extern "C" void backward(int parts, int count, const Weights* weights, const State* hidden, const Inner* inner,
                          const State* d_output, State* d_hidden, Weights* d_weights) {
-    auto layer = std::make_unique<Layer>(*weights);
-    EACH(i, count) layer->backward(hidden[i], inner[i], d_output[i], d_hidden[i], *d_weights);
+    in_parts(parts, count, *weights, [&](Layer& layer, int i, int part) {
+        layer.backward(hidden[i], inner[i], d_output[i], d_hidden[i], d_weights[part]);
+    });
 }
 """
