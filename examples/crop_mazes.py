@@ -1,4 +1,4 @@
-"""Makes the data of the bundled `maze_hard` model: `python examples/crop_mazes.py MAZES runs/maze_hard_data`.
+"""Makes the data of the Maze-Hard recipes: `python examples/crop_mazes.py MAZES runs/maze_hard_data`.
 
 MAZES is the training split of sapientinc/maze-30x30-hard-1k, as a file or by that Hub id. A tenth of it validates.
 Small squares are cut from the rest and given a new start and goal: a step on one costs a ninth as much, and shows as

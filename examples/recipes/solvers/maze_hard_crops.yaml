@@ -1,4 +1,4 @@
-# The first stage of the bundled `maze_hard` model, on the small boards of examples/crop_mazes.py.
+# The first stage of maze_hard.yaml, on the small boards of examples/crop_mazes.py.
 # Besides the answers, it is taught the working of a breadth-first search, loop by loop.
 method: flm
 task: maze_hard
