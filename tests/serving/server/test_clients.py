@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -29,7 +30,11 @@ NEEDS = "`make test-slow` installs it"
 
 @pytest.fixture(scope="module")
 def server():
-    with server_process("arithmetic") as process:
+    """With a fixed threshold glibc returns large blocks, so resident memory follows what is in use."""
+    with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
+        patch.setenv("MALLOC_MMAP_THRESHOLD_", "131072")
+        process = stack.enter_context(server_process("arithmetic"))
+        patch.undo()
         yield process
 
 
