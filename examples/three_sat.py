@@ -4,7 +4,9 @@
 and one of `bcdefghij` with more. An answer lists the true literal of each variable in turn: `1,2,8,9,5`.
 """
 
+import functools
 import itertools
+import operator
 import random
 import re
 
@@ -24,6 +26,17 @@ def variables_of(formula: str) -> list[tuple[str, str]]:
     return literals(max(number for number, pair in enumerate(literals(9), start=1) if set(pair) & set(formula)))
 
 
+@functools.cache
+def truth_tables(num_variables: int) -> tuple[list[str], dict[str, int], list[list[str]]]:
+    """All answers; for each clause, a number whose bits tell which of them satisfy it; and each answer's clauses."""
+    variables = literals(num_variables)
+    answers = [",".join(true) for true in itertools.product(*variables)][::-1]
+    bits = {name: sum((name in true) << i for i, true in enumerate(answers)) for name in itertools.chain(*variables)}
+    clauses = (clause for three in itertools.combinations(variables, 3) for clause in itertools.product(*three))
+    satisfying = {f"{a},{b},{c}": bits[a] | bits[b] | bits[c] for a, b, c in clauses}
+    return answers, satisfying, [[c for c in satisfying if satisfying[c] >> i & 1] for i in range(len(answers))]
+
+
 class ThreeSat(Puzzle):
     name = "3sat"  # so `data: 3sat5` is generated
 
@@ -41,18 +54,17 @@ class ThreeSat(Puzzle):
         return is_assignment and all(set(clause.split(",")) & set(true) for clause in puzzle.split("/"))
 
     def generate(self, size: int, rng: random.Random) -> tuple[str, str]:
-        """Distinct random clauses, drawn again until they can be satisfied."""
+        """Distinct random clauses that a random answer satisfies."""
         if size not in CLAUSES:
             raise ValueError(f"3-SAT is generated with 5, 7 or 9 variables, not {size}.")
-        variables = literals(size)
-        possible = [c for three in itertools.combinations(variables, 3) for c in itertools.product(*three)]
+        answers, satisfying, satisfied_by = truth_tables(size)
         while True:
-            clauses, answers = rng.sample(possible, CLAUSES[size]), list(itertools.product(*variables))
-            for a, b, c in clauses:
-                answers = [true for true in answers if a in true or b in true or c in true]
-            formula = "/".join(map(",".join, clauses))
-            if answers and variables_of(formula) == variables:
-                return formula, ",".join(answers[0])
+            planted = rng.randrange(len(answers))
+            clauses = rng.sample(satisfied_by[planted], CLAUSES[size])
+            left = functools.reduce(operator.and_, map(satisfying.get, clauses))
+            # Keeping only a first answer makes all satisfiable formulas equally likely, however many answers they have.
+            if planted == left.bit_length() - 1 and variables_of(formula := "/".join(clauses)) == literals(size):
+                return formula, answers[planted]
 
     def symmetry(self, puzzle: str, answer: str, rng: random.Random) -> tuple[str, str]:
         """Shuffles the clauses, and negates some of the variables."""

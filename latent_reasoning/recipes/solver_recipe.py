@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from datasets import Dataset, concatenate_datasets
-from transformers import AutoConfig, set_seed
+from transformers import AutoConfig, PreTrainedModel, Trainer, set_seed
 
 from latent_reasoning.checkpoints import locate
 from latent_reasoning.modeling.core.options import require_int, require_known
@@ -26,6 +26,7 @@ SHAPE_OPTIONS = (
     "max_position_embeddings",
     "num_attention_heads",
     "num_hidden_layers",
+    "rotary",
 )
 
 
@@ -38,6 +39,10 @@ class SolverRecipe:
     task: str | None = field(
         default=None,
         metadata={"help": "`maze`, `sudoku`, `maze_hard`, `countdown` or `file.py:Class`. A generator implies it."},
+    )
+    endless: bool = field(
+        default=False,
+        metadata={"help": "Train on ever new puzzles of the generator `data`. Its split sets the lengths."},
     )
     eval_data: str | None = field(default=None, metadata={"help": "Validation data. By default it comes from `data`."})
     paper_split: bool = field(default=False, metadata={"help": "Split `data` as the paper splits Sudoku-Extreme."})
@@ -89,6 +94,10 @@ class SolverStage(Stage):
         if self.recipe.model_name_or_path is not None and not load_weights:
             return self.method.model(recipe_config(self.recipe, self.model_options))
         return _build_model(self.recipe, self.model_options, examples)
+
+    def build_trainer(self, model: PreTrainedModel) -> Trainer:
+        endless = self.recipe.data if self.recipe.endless else None
+        return self.method.trainer_class(model, args=self.args, endless=endless, **self.data)
 
 
 def _load_splits(recipe: SolverRecipe) -> tuple[Dataset, Dataset]:

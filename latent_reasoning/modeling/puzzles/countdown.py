@@ -7,18 +7,29 @@ import itertools
 import random
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from latent_reasoning.modeling.core.options import require_int
 from latent_reasoning.modeling.puzzles.puzzle import Example, Puzzle
 
 NUMBERS, TARGETS = range(1, 100), range(10, 101)
 MAX_NUMBERS = 6  # as on the television; the search takes 45 times as long with one more
-# By the count of numbers: the targets of the published test sets, which training data must leave out.
-HELD_OUT = {
-    3: {22, 24, 25, 30, 32, 50, 65, 67, 96},
-    4: {14, 39, 41, 57, 62, 81, 87, 89, 96},
-    5: {43, 48, 51, 68, 73, 80, 92, 95, 98},
-}
+# The targets of the published test sets with 3, 4 and 5 numbers. Generated data of any size leaves all of them out.
+HELD_OUT = (
+    {22, 24, 25, 30, 32, 50, 65, 67, 96} | {14, 39, 41, 57, 62, 81, 87, 89} | {43, 48, 51, 68, 73, 80, 92, 95, 98}
+)
+GENERATED_TARGETS = set(TARGETS) - HELD_OUT
+MAX_RESULT = 9999  # of a generated step
+PLAIN_SUMS_KEPT = 1 / 3  # many orders of steps make the same sum, so random steps favour sums
+
+
+class Term(NamedTuple):
+    """A number at hand: the place of the first given number in it, and how it was made."""
+
+    value: int
+    place: int
+    product: tuple["Term", str, "Term"] | None = None  # or a quotient
+    summands: tuple[tuple[str, "Term"], ...] = ()  # each with its sign, and none a sum itself
 
 
 class Countdown(Puzzle):
@@ -59,12 +70,12 @@ class Countdown(Puzzle):
         return _search(numbers, target)
 
     def generate(self, size: int, rng: random.Random) -> Example:
-        """A target, then numbers until some reach it. No split has a target of the published test set."""
+        """Random steps on random numbers, until some end at a target. That is a hundred times as fast as searching."""
         require_int("size", size, 2, MAX_NUMBERS)
-        target = rng.choice([target for target in TARGETS if target not in HELD_OUT.get(size, ())])
-        while (answer := _search(numbers := rng.choices(NUMBERS, k=size), target)) is None:
-            pass
-        return ",".join(map(str, [*numbers, target])), answer
+        while True:
+            numbers = rng.choices(NUMBERS, k=size)
+            if term := _random_term(numbers, rng):
+                return ",".join(map(str, [*numbers, term.value])), ",".join(_written(term))
 
     def symmetry(self, puzzle: str, answer: str, rng: random.Random) -> Example:
         *numbers, target = puzzle.split(",")
@@ -86,6 +97,47 @@ def _steps(a: int, b: int) -> Iterator[tuple[int, str, int, int]]:
         yield high, "/", low, high // low
     elif high and not low:
         yield low, "/", high, 0
+
+
+def _random_term(numbers: list[int], rng: random.Random) -> Term | None:
+    values, made = list(numbers), []
+    while len(values) > 1:
+        i = int(rng.random() * len(values))
+        a, j = values.pop(i), int(rng.random() * len(values))
+        allowed = range(MAX_RESULT + 1) if len(values) > 1 else GENERATED_TARGETS
+        if not (steps := [step for step in _steps(a, values.pop(j)) if step[-1] in allowed]):
+            return None
+        made.append((i, j, rng.choice(steps)))
+        values.append(made[-1][-1][-1])
+    if all(step[1] in "+-" for _, _, step in made) and rng.random() > PLAIN_SUMS_KEPT:
+        return None
+    terms = [Term(number, place) for place, number in enumerate(numbers)]
+    for i, j, (left, sign, _, value) in made:
+        a, b = sorted([terms.pop(i), terms.pop(j)], key=lambda term: (sign in "-/" and term.value != left, term.place))
+        terms.append(_joined(a, sign, b, value))
+    return terms[0]
+
+
+def _joined(a: Term, sign: str, b: Term, value: int) -> Term:
+    if sign in "*/":
+        return Term(value, min(a.place, b.place), product=(a, sign, b))
+    right = (("+" if own == sign else "-", term) for own, term in b.summands or [("+", b)])
+    return Term(value, min(a.place, b.place), summands=(*(a.summands or [("+", a)]), *right))
+
+
+def _written(term: Term) -> list[str]:
+    """A sum has one spelling, so a model need not choose: what is added, then what is taken, in the given order."""
+    if term.product:
+        a, sign, b = term.product
+        return [*_written(a), *_written(b), f"{a.value}{sign}{b.value}={term.value}"]
+    if not term.summands:
+        return []
+    summands = sorted(term.summands, key=lambda summand: (summand[0], summand[1].place))
+    steps, total = [step for _, part in summands for step in _written(part)], summands[0][1].value
+    for sign, part in summands[1:]:
+        before, total = total, total + part.value if sign == "+" else total - part.value
+        steps.append(f"{before}{sign}{part.value}={total}")
+    return steps
 
 
 def _follow(numbers: list[int], answer: str) -> tuple[dict[int, str], list[int]]:

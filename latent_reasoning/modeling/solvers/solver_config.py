@@ -19,6 +19,7 @@ class SolverConfig(PortableConfig):
         hidden_size, num_hidden_layers, num_attention_heads, dropout: The network's shape and dropout. The geometric
             backbone reads only the first two.
         max_position_embeddings: Room for the input, any trace and the answer, on the sequence backbone.
+        rotary: Whether the sequence backbone also has rotary positions, by which a token finds its neighbours.
         num_loops: How often the geometric backbone runs its layers in one evaluation.
         num_training_loops: Fewer loops for training. With a carried state, that only cuts the same computation
             into shorter pieces, which are far easier to learn from.
@@ -53,6 +54,7 @@ class SolverConfig(PortableConfig):
     num_loops: int = 1
     num_training_loops: int | None = None
     lay_out: bool = True
+    rotary: bool = False
 
     carry_state = False  # an option of the FLM alone
 
@@ -66,6 +68,9 @@ class SolverConfig(PortableConfig):
             )
         require_number("dropout", self.dropout, 0, 1)
         require_flag("lay_out", self.lay_out)
+        require_flag("rotary", self.rotary)
+        if self.rotary and (self.backbone != "sequence" or self.hidden_size // self.num_attention_heads % 2):
+            raise ValueError("`rotary` needs the `sequence` backbone, and attention heads of an even size.")
         if self.backbone == "geometric" and self.task is None:
             raise ValueError("The `geometric` backbone needs a `task`. For boards of your own, use `grid`.")
         if self.num_training_loops is not None:

@@ -1,10 +1,11 @@
 """Where a solver's examples come from: a generator's name, a file, a folder or a Hub id."""
 
 import logging
+import math
 import re
 import sys
 from collections.abc import Iterable, Sized
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,8 @@ def load_examples(
     """The first `limit` examples of a split, as `input` and `output` strings. Puzzles come back as flat boards.
 
     `maze10` stands for generated mazes of 10×10 cells, `sudoku30` for Sudokus with 30 clues, and `countdown4` for
-    four numbers. `task` may be a `Puzzle` class, whose `name` and a size likewise stand for what it generates.
+    four numbers; `countdown3,4,5` has these sizes in turn.
+    `task` may be a `Puzzle` class, whose `name` and a size likewise stand for what it generates.
     A file is one split, whichever is asked for.
     """
     return read_examples(source, task, split, limit, paper_split, BadRows()).select_columns(["input", "output"])
@@ -90,13 +92,13 @@ def with_data(task: Task) -> Puzzle | None:
     return WITH_DATA[task] if task in WITH_DATA and isinstance(WITH_DATA[task], type(puzzle)) else puzzle
 
 
-def parse_generator(source: str | Path, task: Task = None) -> tuple[Task, int] | None:
-    """The task and the size in a generator's name, or None for any other source. A user's own task comes first."""
+def parse_generator(source: str | Path, task: Task = None) -> tuple[Task, list[int]] | None:
+    """The task and the sizes in a generator's name, or None for any other source. A user's own task comes first."""
     for candidate in (task, *RULES):
         puzzle = with_data(candidate)
-        size = puzzle and re.fullmatch(rf"{re.escape(puzzle.name)}(\d+)", str(source), re.IGNORECASE)
-        if puzzle and size and puzzle.defines("generate", "examples"):
-            return candidate, int(size[1])
+        sizes = puzzle and re.fullmatch(rf"{re.escape(puzzle.name)}(\d+(,\d+)*)", str(source), re.IGNORECASE)
+        if puzzle and sizes and puzzle.defines("generate", "examples"):
+            return candidate, list(dict.fromkeys(map(int, sizes[1].split(","))))
     return None
 
 
@@ -145,12 +147,15 @@ def _checked(
     return Dataset.from_list(examples)
 
 
-def _generate(task: Task, size: int, split: str, limit: int | None) -> Dataset:
+def _generate(task: Task, sizes: list[int], split: str, limit: int | None) -> Dataset:
     require_choice("split", split, SPLIT_SIZES)
     puzzle = with_data(task)
     assert puzzle is not None
-    if not (examples := puzzle.examples(size, split, limit or SPLIT_SIZES[split])):
-        raise ValueError(f"{puzzle.name}{size} has too few different puzzles for a {split} split.")
+    count = limit or SPLIT_SIZES[split]
+    parts = {size: puzzle.examples(size, split, math.ceil(count / len(sizes))) for size in sizes}
+    if empty := [size for size in sizes if not parts[size]]:
+        raise ValueError(f"{puzzle.name}{empty[0]} has too few different puzzles for a {split} split.")
+    examples = [example for turn in zip_longest(*parts.values()) for example in turn if example][:count]
     return Dataset.from_dict({"input": [text for text, _ in examples], "output": [answer for _, answer in examples]})
 
 

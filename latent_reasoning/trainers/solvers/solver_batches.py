@@ -6,8 +6,10 @@ from typing import Any
 import torch
 from datasets import Dataset
 from torch import Tensor
+from torch.nn import functional as F
 from tqdm.auto import tqdm
 
+from latent_reasoning.modeling.puzzles.puzzle import Puzzle
 from latent_reasoning.modeling.solvers.processes.cot import TRACE_END, CoTConfig
 from latent_reasoning.modeling.solvers.solver import SequenceSolver, pad_prompts
 from latent_reasoning.modeling.solvers.solver_config import SolverConfig
@@ -46,12 +48,15 @@ def training_rows(examples: Dataset, config: SolverConfig) -> Dataset:
         examples = Dataset.from_dict({"input": boards, "output": answers})
     if not (puzzle and getattr(config, "has_trace", False)):
         return examples.add_column("trace", [""] * len(examples))
-    traces = [
-        puzzle.trace(row["input"], row["output"]) for row in tqdm(examples, "Writing traces", delay=3, disable=None)
-    ]
-    if any(TRACE_END in trace for trace in traces):
+    rows = tqdm(examples, "Writing traces", delay=3, disable=None)
+    return Dataset.from_list([training_row(puzzle, row["input"], row["output"], has_trace=True) for row in rows])
+
+
+def training_row(puzzle: Puzzle, text: str, answer: str, has_trace: bool) -> dict[str, str]:
+    trace = puzzle.trace(text, answer) + TRACE_END if has_trace else ""
+    if TRACE_END in trace[:-1]:
         raise ValueError(f"A trace must not hold {TRACE_END!r}, which marks its end.")
-    return examples.add_column("trace", [trace + TRACE_END for trace in traces])
+    return {"input": text, "output": answer, "trace": trace}
 
 
 def _check_fit(row: dict[str, str], model: SequenceSolver) -> None:
@@ -67,20 +72,31 @@ def _check_fit(row: dict[str, str], model: SequenceSolver) -> None:
 
 
 class SolverCollator:
-    """Gives the model's inputs, and the `answers` that evaluation compares with."""
+    """Gives the model's inputs, and the `answers` that evaluation compares with.
+
+    After `keep_shape`, batches are as wide as the widest of some examples, so that one compiled graph serves them.
+    """
 
     def __init__(self, config: SolverConfig) -> None:
         self.config = config
+        self.prompt_width = self.written_width = 0
         self.token_ids = {token: index for index, token in enumerate(list_tokens(config.characters))}
+
+    def keep_shape(self, examples: Dataset) -> None:
+        columns = examples[:]
+        self.prompt_width = 1 + max(map(len, columns["input"]))
+        self.written_width = 1 + max(len(a) + len(b) for a, b in zip(columns["trace"], columns["output"], strict=True))
 
     def __call__(self, rows: list[dict[str, str]]) -> dict[str, Tensor]:
         input_ids = pad_prompts([self._encode(row["input"], SEP_ID) for row in rows])
+        input_ids = F.pad(input_ids, (max(0, self.prompt_width - input_ids.shape[1]), 0), value=PAD_ID)
         # A denoiser cannot know an answer's length in advance, so it learns to fill the rest with [EOS].
         labels = answers = _pad(
             [self._encode(row["output"], EOS_ID) for row in rows], EOS_ID, self.config.answer_length
         )
         if self.config.model_type == CoTConfig.model_type:
-            labels = _pad([self._encode(row["trace"] + row["output"], EOS_ID) for row in rows], IGNORE)
+            written = [self._encode(row["trace"] + row["output"], EOS_ID) for row in rows]
+            labels = _pad(written, IGNORE, self.written_width)
         return {
             "input_ids": input_ids,
             "attention_mask": (input_ids != PAD_ID).long(),
@@ -93,5 +109,5 @@ class SolverCollator:
 
 
 def _pad(rows: list[list[int]], filler: int, length: int | None = None) -> Tensor:
-    length = length or max(map(len, rows))
+    length = max(length or 0, *map(len, rows))
     return torch.tensor([row + [filler] * (length - len(row)) for row in rows])

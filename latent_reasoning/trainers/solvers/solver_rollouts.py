@@ -7,16 +7,19 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from latent_reasoning.modeling.solvers.processes.held_sampler import Check, held_state
-from latent_reasoning.modeling.solvers.solver_tokenizer import PAD_ID
+from latent_reasoning.modeling.solvers.solver_tokenizer import EOS_ID, PAD_ID
 
 SOLVED_STEPS = 2  # a puzzle stays for one step after it is solved, so that the model learns to keep a solution
+MIN_MEAN_STAY = 4  # steps, in a pool that is fed from a generator
 
 
 class RolloutPool:
     """Each training step is one step of the sampler on every puzzle in the pool, with no gradient between steps.
 
     A puzzle gives its place to one from the new batch once it is solved or has had `max_steps` steps. It is solved
-    by its label, or by any other answer that `check` accepts.
+    by its label, or by another answer that the model is sure of and `check` accepts, which then becomes its label.
+    The pool is as large as its first batch, or takes in smaller batches until it has `size` puzzles.
+
     In a share `teacher_share` of the steps, the state is the noised answer, as in the paper, and not the noised
     prediction: that teaches the model that its state is worth reading.
 
@@ -26,11 +29,22 @@ class RolloutPool:
     """
 
     def __init__(
-        self, config: Any, max_steps: int, teacher_share: float, check: Check | None = None, teacher_pull: float = 0.0
+        self,
+        config: Any,
+        max_steps: int,
+        teacher_share: float,
+        check: Check | None = None,
+        teacher_pull: float = 0.0,
+        solved_steps: int = SOLVED_STEPS,
+        size: int = 0,
     ) -> None:
-        self.config, self.max_steps, self.check = config, max_steps, check
-        self.teacher_share, self.teacher_pull, self.solved_steps = teacher_share, teacher_pull, SOLVED_STEPS
+        self.config, self.max_steps, self.check, self.size = config, max_steps, check, size
+        self.teacher_share, self.teacher_pull, self.solved_steps = teacher_share, teacher_pull, solved_steps
         self.rows: dict[str, Tensor] = {}
+
+    @property
+    def is_full(self) -> bool:
+        return bool(self.rows) and len(self.rows["labels"]) >= self.size
 
     def step(self, model: Any, input_ids: Tensor, labels: Tensor) -> Any:
         rows = self._refilled(input_ids, labels)
@@ -41,7 +55,10 @@ class RolloutPool:
         output = model(input_ids=rows["input_ids"], labels=rows["labels"], state=state, carried=rows.get("carried"))
         rows["prediction"] = output.logits.detach().softmax(dim=-1)
         rows["steps"] = rows["steps"] + 1
-        rows["solved"] = rows["solved"] + self._are_solved(rows, output.logits.argmax(dim=-1))
+        confidence, answers = rows["prediction"].max(dim=-1)
+        if self.check is not None:
+            rows["labels"] = _relabelled(rows, answers, confidence.amin(dim=1) > 0.5, self.check)
+        rows["solved"] = rows["solved"] + (answers == rows["labels"]).all(dim=1)
         if output.carried is not None:
             rows["carried"] = output.carried.detach()
         self.rows = rows
@@ -53,12 +70,6 @@ class RolloutPool:
     def health(self) -> dict[str, Tensor]:
         return {"rollout_steps": self.rows["steps"].float().mean(), "solved": (self.rows["solved"] > 0).float().mean()}
 
-    def _are_solved(self, rows: dict[str, Tensor], answers: Tensor) -> Tensor:
-        solved = (answers == rows["labels"]).all(dim=1)
-        if self.check is not None:
-            solved[~solved] = self.check(rows["input_ids"][~solved], answers[~solved])
-        return solved
-
     def _refilled(self, input_ids: Tensor, labels: Tensor) -> dict[str, Tensor]:
         counters = {name: torch.zeros_like(labels[:, 0]) for name in ("steps", "solved")}
         prediction = torch.zeros(*labels.shape, self.config.vocab_size, device=labels.device)
@@ -68,9 +79,23 @@ class RolloutPool:
         width = max(input_ids.shape[1], self.rows["input_ids"].shape[1])
         for rows in (new, self.rows):
             rows["input_ids"] = F.pad(rows["input_ids"], (width - rows["input_ids"].shape[1], 0), value=PAD_ID)
+        if not self.is_full:
+            blank = {name: rows.new_zeros(len(labels), *rows.shape[1:]) for name, rows in self.rows.items()}
+            return {name: torch.cat([self.rows[name], rows])[: self.size] for name, rows in (blank | new).items()}
         finished = (self.rows["solved"] >= self.solved_steps) | (self.rows["steps"] >= self.max_steps)
-        places = finished.nonzero()[: len(labels), 0]  # an epoch's last batch may be small
+        places = finished.nonzero()[:, 0]
+        if self.size:  # the oldest first, or some would wait for ever
+            places = places[self.rows["steps"][places].argsort(descending=True, stable=True)]
+        places = places[: len(labels)]
         return {
             name: rows.index_copy(0, places, new[name][: len(places)]) if name in new else rows.index_fill(0, places, 0)
             for name, rows in self.rows.items()
         }
+
+
+def _relabelled(rows: dict[str, Tensor], answers: Tensor, is_sure: Tensor, check: Check) -> Tensor:
+    """Otherwise the model would learn to give up a right answer. Checking the unsure ones too would keep a GPU idle."""
+    answers = answers.masked_fill((answers == EOS_ID).cumsum(dim=1) > 0, EOS_ID)
+    other = (is_sure & (answers != rows["labels"]).any(dim=1)).nonzero()[:, 0]
+    accepted = torch.zeros_like(is_sure).index_copy(0, other, check(rows["input_ids"][other], answers[other]))
+    return answers.where(accepted[:, None], rows["labels"])

@@ -1,5 +1,6 @@
 """Trains any of the sequence solvers."""
 
+import math
 import re
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from safetensors.torch import load_file, load_model, save_model
 from torch import Tensor
 from torch.distributed.checkpoint.state_dict import StateDictOptions, set_model_state_dict
 from torch.distributed.fsdp import MixedPrecisionPolicy, StateDictType
+from torch.utils.data import DataLoader
 from transformers import PreTrainedTokenizerBase
 from transformers.utils import SAFE_WEIGHTS_NAME
 
@@ -28,9 +30,10 @@ from latent_reasoning.trainers.common.portable_trainer import load_model_and_tok
 from latent_reasoning.trainers.common.rollout_files import load_rollout_file, save_rollout_file
 from latent_reasoning.trainers.common.sharded_sampling import WholeCopy
 from latent_reasoning.trainers.solvers.ema import WeightAverage
+from latent_reasoning.trainers.solvers.endless_examples import EndlessExamples
 from latent_reasoning.trainers.solvers.muon import MuonWithAdamW
 from latent_reasoning.trainers.solvers.solver_batches import SolverCollator, prepare_examples
-from latent_reasoning.trainers.solvers.solver_rollouts import RolloutPool
+from latent_reasoning.trainers.solvers.solver_rollouts import MIN_MEAN_STAY, SOLVED_STEPS, RolloutPool
 from latent_reasoning.trainers.solvers.working_loss import require_working, working_losses
 
 TRAINED_WEIGHTS_NAME = "trained_weights.safetensors"
@@ -94,6 +97,9 @@ class SequenceSolvingTrainer(BaseTrainer):
 
     Evaluation and every save use the averaged weights, and the model holds them once `train` returns. Evaluation
     reports `exact_match` and, by the task's checker, `solved`, with the model's default sampling options.
+
+    With `endless`, a generator such as `countdown3,4,5`, it trains on ever new puzzles for `max_steps`, and
+    `train_dataset` only sets the lengths. `dataloader_num_workers` processes make them.
     """
 
     def __init__(
@@ -103,6 +109,8 @@ class SequenceSolvingTrainer(BaseTrainer):
         train_dataset: Dataset | None = None,
         eval_dataset: Dataset | dict[str, Dataset] | None = None,
         processing_class: PreTrainedTokenizerBase | None = None,
+        *,
+        endless: str | None = None,
         **kwargs: Any,
     ) -> None:
         args = args or SequenceSolvingConfig()
@@ -130,13 +138,18 @@ class SequenceSolvingTrainer(BaseTrainer):
             require_working(self.puzzle, model.config)
         if args.cpu_kernel and not isinstance(model.backbone, SudokuBackbone):
             raise ValueError("`cpu_kernel` is for the task `sudoku` on the `geometric` backbone.")
+        if endless and (args.max_steps < 1 or (model.config.puzzle and model.config.puzzle.defines("lay_out"))):
+            raise ValueError("`endless` needs `max_steps`, and a task without `lay_out`.")
         self.solver = self._sampler = model
         self.started_from = model.name_or_path
-        self.pool = _build_pool(model, args)
+        self.pool = _build_pool(model, args, bool(endless))
         self.average = WeightAverage(model, args.ema_decay)
         self._scores: dict[str, list[Tensor]] = {}
         data = {"train_dataset": train_dataset, "eval_dataset": eval_dataset}
         super().__init__(model, args, tokenizer, data_collator=SolverCollator(model.config), **data, **kwargs)
+        if args.torch_compile:
+            self.data_collator.keep_shape(self.train_dataset)
+        self.endless = None if endless is None else self._endless_rows(endless)
         if self.is_deepspeed_enabled or (self.is_fsdp_enabled and not self.accelerator.is_fsdp2):
             raise ValueError("SequenceSolvingTrainer does not support DeepSpeed or FSDP1: use DDP or FSDP2.")
         self._whole = WholeCopy(model, None) if self.is_fsdp_enabled else None
@@ -151,6 +164,17 @@ class SequenceSolvingTrainer(BaseTrainer):
         self, dataset: Any, processing_class: Any, args: Any, packing: Any, formatting_func: Any, dataset_name: str
     ) -> Dataset:
         return prepare_examples(dataset, self.solver, f"The {dataset_name} data")
+
+    def _endless_rows(self, source: str) -> DataLoader:
+        args = self.args
+        # Most of a pool's puzzles stay for the next step, and making whole batches for it would starve a GPU.
+        size = math.ceil(args.train_batch_size / (MIN_MEAN_STAY if self.pool else 1))
+        count = size * args.max_steps * args.gradient_accumulation_steps * args.world_size
+        rows = EndlessExamples(source, self.solver, args.seed if args.data_seed is None else args.data_seed, count)
+        return DataLoader(rows, size, collate_fn=self.data_collator, num_workers=args.dataloader_num_workers)
+
+    def get_train_dataloader(self) -> DataLoader:
+        return super().get_train_dataloader() if self.endless is None else self.accelerator.prepare(self.endless)
 
     def _kernel(self) -> AbstractContextManager:
         return self.solver.backbone.running_layers_by(run_sudoku_layer) if self.args.cpu_kernel else nullcontext()
@@ -180,7 +204,7 @@ class SequenceSolvingTrainer(BaseTrainer):
         if self.args.augment and self.model.training:
             inputs = self._prepare_inputs(self._augmented(inputs))
         inputs = {name: value for name, value in inputs.items() if name != "answers"}
-        with self._kernel():
+        with self._kernel(), self._compiled_if_steady():
             if self.pool is None or not self.model.training:
                 return super().compute_loss(model, inputs, *args, **kwargs)
             output = self.pool.step(model, inputs["input_ids"], inputs["labels"])
@@ -191,6 +215,11 @@ class SequenceSolvingTrainer(BaseTrainer):
             loss = loss + self.args.working_weight * parts["working_loss"]
         self._record_losses({"loss": loss, **parts})
         return loss
+
+    def _compiled_if_steady(self) -> AbstractContextManager:
+        """A graph of their own would cost evaluation and a pool's first steps more than it saves."""
+        is_steady = self.model.training and (self.pool is None or self.pool.is_full)
+        return torch.compiler.set_stance("force_eager") if self.args.torch_compile and not is_steady else nullcontext()
 
     def _augmented(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         """Not in the collator, whose noise a resumed run would not repeat."""
@@ -251,18 +280,22 @@ class SequenceSolvingTrainer(BaseTrainer):
         rows = self.eval_dataset if isinstance(self.eval_dataset, Dataset) else self.train_dataset
         names = ("ema_decay", "muon", "augment", *(ROLLOUT_OPTIONS if self.pool else ()))
         settings = {name: getattr(self.args, name) for name in names}
+        if self.endless is not None:
+            settings["rows"] = "endless"
         if self.started_from:
             settings["trained_further_from"] = public_name(self.started_from)
         return describe_solver(self.solver, rows[:3]["input"], settings)
 
 
-def _build_pool(model: Any, args: SequenceSolvingConfig) -> RolloutPool | None:
+def _build_pool(model: Any, args: SequenceSolvingConfig, is_endless: bool) -> RolloutPool | None:
     if getattr(model.config, "held_time", None) is not None:
         check = model.are_solved if model.config.puzzle and not args.working_weight else None
-        pool = RolloutPool(model.config, args.rollout_steps, args.teacher_share, check, args.teacher_pull)
-        if args.working_weight:  # a finished working must last, and only then is the answer taught
-            pool.solved_steps = args.rollout_steps
-        return pool
+        # A finished working must last, and only then is the answer taught.
+        solved_steps = args.rollout_steps if args.working_weight else SOLVED_STEPS
+        size = args.per_device_train_batch_size if is_endless else 0
+        return RolloutPool(
+            model.config, args.rollout_steps, args.teacher_share, check, args.teacher_pull, solved_steps, size
+        )
     for name in ROLLOUT_OPTIONS:
         if getattr(args, name) != getattr(SequenceSolvingConfig, name):
             raise ValueError(f"`{name}` needs an FLM with a `held_time`.")

@@ -11,6 +11,7 @@ from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
 from transformers.models.gpt2.modeling_gpt2 import eager_attention_forward
 
 TIME_FEATURES = 512
+ROTARY_BASE = 100
 
 
 def to_board(cells: Tensor) -> Tensor:
@@ -20,6 +21,18 @@ def to_board(cells: Tensor) -> Tensor:
 
 def to_cells(board: Tensor) -> Tensor:
     return board.permute(0, 2, 3, 1).flatten(1, 2)
+
+
+def rotary_angles(position_ids: Tensor, head_size: int) -> Tensor:
+    """[..., length] -> [..., 1, length, head size / 2]. Half of the pairs stand still, to match at any distance."""
+    shares = 4 * torch.arange(head_size // 2, device=position_ids.device) / head_size
+    return position_ids[..., None, :, None] * (ROTARY_BASE**-shares * (shares < 1))
+
+
+def rotated(heads: Tensor, angles: Tensor) -> Tensor:
+    """Rotary positions (Su et al., 2021): the product of a query and a key then depends on their distance."""
+    (x, y), cos, sin = heads.chunk(2, dim=-1), angles.cos(), angles.sin()
+    return torch.cat([x * cos - y * sin, x * sin + y * cos], dim=-1).to(heads.dtype)
 
 
 class DenoisingBackbone(nn.Module):
@@ -82,9 +95,11 @@ class SelfAttention(nn.Module):
         self.qkv = nn.Linear(config.hidden_size, 3 * config.hidden_size)
         self.output = nn.Linear(config.hidden_size, config.hidden_size)
 
-    def forward(self, hidden: Tensor, mask: Tensor | None, cache: Cache | None) -> Tensor:
+    def forward(self, hidden: Tensor, mask: Tensor | None, cache: Cache | None, angles: Tensor | None = None) -> Tensor:
         heads = self.qkv(hidden).unflatten(-1, (3, self.config.num_attention_heads, -1))
         query, key, value = heads.permute(2, 0, 3, 1, 4)  # each [batch, heads, length, head size]
+        if angles is not None:
+            query, key = rotated(query, angles), rotated(key, angles)
         if cache is not None:
             key, value = cache.update(key, value, self.layer_idx)
         attend = ALL_ATTENTION_FUNCTIONS.get_interface(self.config._attn_implementation, eager_attention_forward)
@@ -105,7 +120,9 @@ class TransformerBlock(GradientCheckpointingLayer):
         self.mlp = nn.Sequential(nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width))
         self.dropout = nn.Dropout(config.dropout)
 
-    def forward(self, hidden: Tensor, mask: Any = None, cache: Cache | None = None, keep: int = 0) -> Tensor:
+    def forward(
+        self, hidden: Tensor, mask: Any = None, cache: Cache | None = None, keep: int = 0, angles: Tensor | None = None
+    ) -> Tensor:
         """With `keep`, only the last so many positions go through the feed-forward layer, and are returned."""
-        hidden = (hidden + self.dropout(self.attention(self.attention_norm(hidden), mask, cache)))[:, -keep:]
+        hidden = (hidden + self.dropout(self.attention(self.attention_norm(hidden), mask, cache, angles)))[:, -keep:]
         return hidden + self.dropout(self.mlp(self.mlp_norm(hidden)))
