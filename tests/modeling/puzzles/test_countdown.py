@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 
@@ -49,7 +50,7 @@ def test_the_checker_is_strict_and_names_the_step(puzzle, answer, marked, cause)
     assert "".join(answer[i : i + 1] for i in wrong) == marked and all(cause in text for text in wrong.values())
 
 
-@pytest.mark.parametrize(("size", "count"), [(3, 600), (4, 100), (5, 10)])
+@pytest.mark.parametrize(("size", "count"), [(3, 2000), (4, 300), (5, 300)])
 def test_generated_puzzles_are_right_and_have_no_held_out_target(size, count):
     rng, targets = random.Random(0), set()
     for _ in range(count):
@@ -64,7 +65,7 @@ def test_generated_puzzles_are_right_and_have_no_held_out_target(size, count):
             left.append(result)
         assert left == [target]
         targets.add(int(target))
-    allowed = set(range(10, 101)) - HELD_OUT[size]
+    allowed = set(range(10, 101)) - HELD_OUT
     assert targets == allowed if size == 3 else targets <= allowed
 
 
@@ -74,3 +75,23 @@ def test_the_generated_splits_do_not_meet_and_do_not_depend_on_their_size():
     ]
     assert len(set().union(*splits)) == 300
     assert load_examples("countdown2", split="test", limit=7)["input"][:] == splits[2][:7]
+
+
+def test_a_generated_sum_adds_and_then_takes_its_numbers_in_their_order():
+    rng = random.Random(0)
+    sums = [e for e in (Countdown().generate(5, rng) for _ in range(200)) if not set(e[1]) & set("*/")]
+    assert len(sums) > 50
+    for puzzle, answer in sums:
+        steps, numbers = re.findall(r"([-+])(\d+)=", answer), puzzle.split(",")[:-1]
+        added = [re.match(r"\d+", answer)[0], *(number for sign, number in steps if sign == "+")]
+        taken = [number for sign, number in steps if sign == "-"]
+        assert "-+" not in "".join(sign for sign, _ in steps)
+        for part in (added, taken):
+            rest = iter(numbers)
+            assert all(number in rest for number in part)
+
+
+def test_a_generator_with_several_sizes_gives_them_in_turn():
+    mixed = load_examples("countdown3,5", split="test", limit=5)["input"][:]
+    three, five = (load_examples(f"countdown{size}", split="test", limit=3)["input"][:] for size in (3, 5))
+    assert mixed == [three[0], five[0], three[1], five[1], three[2]]

@@ -39,17 +39,18 @@ def make_trainer(model, folder, data, **options):
     return SequenceSolvingTrainer(model, quick_args(SequenceSolvingConfig, folder, warmup_steps=0, **options), data)
 
 
-def run_pool(teacher_share, batches, length=1, check=None, pull=0):
+def run_pool(teacher_share, batches, length=1, check=None, pull=0, size=0):
     """The model always says 1, so it solves exactly the puzzles whose answer that is."""
     calls = []
 
     def model(input_ids, labels, state, carried):
         carried = torch.zeros(len(labels)) if carried is None else carried
         calls.append({"puzzles": input_ids[:, -1].tolist(), "carried": carried.tolist(), "state": state})
+        calls[-1]["labels"] = labels[:, 0].tolist()
         logits = 20 * F.one_hot(torch.ones_like(labels), 3).float()
         return SimpleNamespace(logits=logits, carried=(carried + 1).requires_grad_())
 
-    pool = RolloutPool(SimpleNamespace(vocab_size=3, held_time=0.4), 3, teacher_share, check, pull)
+    pool = RolloutPool(SimpleNamespace(vocab_size=3, held_time=0.4), 3, teacher_share, check, pull, size=size)
     for width, (puzzles, answers) in enumerate(batches, start=1):
         pool.step(
             model, torch.tensor(puzzles)[:, None].repeat(1, width), torch.tensor(answers)[:, None].repeat(1, length)
@@ -64,9 +65,16 @@ def test_a_puzzle_stays_until_it_is_solved_or_out_of_steps():
     assert [call["carried"] for call in calls] == [[0, 0], [1, 1], [2, 0], [0, 1], [1, 2]]
 
 
-def test_a_puzzle_also_leaves_with_a_right_answer_that_is_not_its_label():
+def test_a_pool_fills_from_smaller_batches_and_replaces_its_oldest_puzzle_first():
+    calls = run_pool(0, [([puzzle], [1]) for puzzle in range(10, 70, 10)], size=3)
+    assert [call["puzzles"] for call in calls[2:]] == [[10, 20, 30], [40, 20, 30], [40, 50, 30], [40, 50, 60]]
+    assert [call["carried"] for call in calls[:4]] == [[0], [1, 0], [2, 1, 0], [0, 2, 1]]
+
+
+def test_another_right_answer_becomes_the_label_and_lets_a_puzzle_leave():
     batches = [([10, 11], [2, 2]), ([20, 21], [2, 2]), ([30, 31], [2, 2])]
-    assert run_pool(0, batches, check=lambda prompts, answers: prompts[:, -1] == 11)[-1]["puzzles"] == [10, 30]
+    calls = run_pool(0, batches, check=lambda prompts, answers: prompts[:, -1] == 11)
+    assert calls[1]["labels"] == [2, 1] and calls[2]["puzzles"] == [10, 30]
 
 
 @pytest.mark.parametrize(

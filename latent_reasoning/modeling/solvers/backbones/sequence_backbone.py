@@ -10,7 +10,7 @@ from latent_reasoning.modeling.solvers.backbones.solver_layers import (
     DenoisingBackbone,
     TimeEmbedding,
     TransformerBlock,
-    rotary_angles,
+    rotations,
 )
 
 
@@ -40,11 +40,11 @@ class Transformer(nn.Module):
         if attention_mask is not None:
             mask = create_mask(config=self.config, inputs_embeds=hidden, attention_mask=attention_mask, cache=cache)
         head_size = self.config.hidden_size // self.config.num_attention_heads
-        angles = rotary_angles(position_ids, head_size) if self.config.rotary else None
+        rotation = rotations(position_ids, head_size) if self.config.rotary else None
         for block in self.blocks:
             # Only the tuned path saves this work, so that the plain one costs what the paper's does.
             skips_prompt = block is self.blocks[-1] and torch.compiler.is_compiling()
-            hidden = block(hidden, mask, cache, keep if skips_prompt else 0, angles)
+            hidden = block(hidden, mask, cache, keep if skips_prompt else 0, rotation)
         return self.norm(hidden[:, -keep:])
 
 

@@ -23,16 +23,17 @@ def to_cells(board: Tensor) -> Tensor:
     return board.permute(0, 2, 3, 1).flatten(1, 2)
 
 
-def rotary_angles(position_ids: Tensor, head_size: int) -> Tensor:
-    """[..., length] -> [..., 1, length, head size / 2]. Half of the pairs stand still, to match at any distance."""
+def rotations(position_ids: Tensor, head_size: int) -> Tensor:
+    """Cosines and sines, [2, ..., 1, length, head size / 2]. Half of the pairs stay, to match at any distance."""
     shares = 4 * torch.arange(head_size // 2, device=position_ids.device) / head_size
-    return position_ids[..., None, :, None] * (ROTARY_BASE**-shares * (shares < 1))
+    angles = position_ids[..., None, :, None] * (ROTARY_BASE**-shares * (shares < 1))
+    return torch.stack([angles.cos(), angles.sin()])
 
 
-def rotated(heads: Tensor, angles: Tensor) -> Tensor:
+def rotated(heads: Tensor, rotation: Tensor) -> Tensor:
     """Rotary positions (Su et al., 2021): the product of a query and a key then depends on their distance."""
-    (x, y), cos, sin = heads.chunk(2, dim=-1), angles.cos(), angles.sin()
-    return torch.cat([x * cos - y * sin, x * sin + y * cos], dim=-1).to(heads.dtype)
+    (x, y), (cos, sin) = heads.chunk(2, dim=-1), rotation.to(heads.dtype)
+    return torch.cat([x * cos - y * sin, x * sin + y * cos], dim=-1)
 
 
 class DenoisingBackbone(nn.Module):
@@ -95,11 +96,13 @@ class SelfAttention(nn.Module):
         self.qkv = nn.Linear(config.hidden_size, 3 * config.hidden_size)
         self.output = nn.Linear(config.hidden_size, config.hidden_size)
 
-    def forward(self, hidden: Tensor, mask: Tensor | None, cache: Cache | None, angles: Tensor | None = None) -> Tensor:
+    def forward(
+        self, hidden: Tensor, mask: Tensor | None, cache: Cache | None, rotation: Tensor | None = None
+    ) -> Tensor:
         heads = self.qkv(hidden).unflatten(-1, (3, self.config.num_attention_heads, -1))
         query, key, value = heads.permute(2, 0, 3, 1, 4)  # each [batch, heads, length, head size]
-        if angles is not None:
-            query, key = rotated(query, angles), rotated(key, angles)
+        if rotation is not None:
+            query, key = rotated(query, rotation), rotated(key, rotation)
         if cache is not None:
             key, value = cache.update(key, value, self.layer_idx)
         attend = ALL_ATTENTION_FUNCTIONS.get_interface(self.config._attn_implementation, eager_attention_forward)
@@ -121,8 +124,13 @@ class TransformerBlock(GradientCheckpointingLayer):
         self.dropout = nn.Dropout(config.dropout)
 
     def forward(
-        self, hidden: Tensor, mask: Any = None, cache: Cache | None = None, keep: int = 0, angles: Tensor | None = None
+        self,
+        hidden: Tensor,
+        mask: Any = None,
+        cache: Cache | None = None,
+        keep: int = 0,
+        rotation: Tensor | None = None,
     ) -> Tensor:
         """With `keep`, only the last so many positions go through the feed-forward layer, and are returned."""
-        hidden = (hidden + self.dropout(self.attention(self.attention_norm(hidden), mask, cache, angles)))[:, -keep:]
+        hidden = (hidden + self.dropout(self.attention(self.attention_norm(hidden), mask, cache, rotation)))[:, -keep:]
         return hidden + self.dropout(self.mlp(self.mlp_norm(hidden)))

@@ -2,10 +2,11 @@ from pathlib import Path
 
 import pytest
 import torch
-from transformers import AttentionInterface, AutoModel, GPT2Config, GPT2LMHeadModel
+from transformers import AttentionInterface, AutoModel, DynamicCache, GPT2Config, GPT2LMHeadModel
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
 from latent_reasoning.modeling.solvers.backbones.grid_backbone import SudokuUnits
+from latent_reasoning.modeling.solvers.backbones.solver_layers import rotated, rotations
 from latent_reasoning.recipes.recipe_files import read_recipe
 from tests.support.tiny_solvers import COT, DENOISERS, FLM, MAZE, SOLVERS, SUDOKU, encode, tiny_solver
 
@@ -134,3 +135,19 @@ def test_every_parameter_gets_a_gradient_as_ddp_needs(model_class, backbone, tas
     inputs = encode(model, *[text] * 4)
     model(**inputs, labels=inputs["input_ids"]).loss.backward()
     assert all(weight.grad.isfinite().all() and weight.grad.any() for weight in model.parameters())
+
+
+def test_rotary_positions_are_complex_turns_and_leave_half_of_the_pairs():
+    heads, places = torch.randn(1, 1, 5, 8), torch.arange(5)
+    turned = torch.complex(*heads.chunk(2, dim=-1)) * (1j * places[:, None] * torch.tensor([1, 0.1, 0, 0])).exp()
+    torch.testing.assert_close(rotated(heads, rotations(places, 8)), torch.cat([turned.real, turned.imag], dim=-1))
+
+
+def test_a_rotary_model_reads_the_same_with_padding_and_with_a_cache():
+    model, ids = tiny_solver(COT, rotary=True), torch.randint(5, 15, (1, 9))
+    whole, cache = model.backbone(ids, torch.ones_like(ids), keep=1), DynamicCache()
+    padded = torch.nn.functional.pad(ids, (3, 0))
+    model.backbone(padded[:, :-1], (padded[:, :-1] > 0).long(), keep=1, cache=cache)
+    torch.testing.assert_close(model.backbone(padded[:, -1:], (padded > 0).long(), keep=1, cache=cache), whole)
+    model.config.rotary = False
+    assert not torch.allclose(model.backbone(ids, torch.ones_like(ids), keep=1), whole, atol=1e-6)
