@@ -1,11 +1,12 @@
 """The routes, and all that is refused before a request reaches the queue."""
 
+import asyncio
 import secrets
 import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -22,6 +23,8 @@ HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 
 def build_app(worker: Worker, model_name: str, api_key: str | None = None) -> FastAPI:
     card = {"id": model_name, "object": "model", "created": int(time.time()), "owned_by": "latent-reasoning"}
+    # One thread, since glibc gives each a heap of its own and keeps it at the size that its longest prompt needed.
+    reader = ThreadPoolExecutor(1, "reader")
 
     async def require_key(request: Request) -> None:
         scheme, _, key = request.headers.get("Authorization", "").partition(" ")
@@ -41,7 +44,7 @@ def build_app(worker: Worker, model_name: str, api_key: str | None = None) -> Fa
             raise Refusal(400, str(error), getattr(error, "field", None)) from None
 
     async def complete(request: Request, kind: type[ChatBody | CompletionBody]) -> Response:
-        jobs = await run_in_threadpool(prepare, kind, await _read(request))
+        jobs = await asyncio.get_running_loop().run_in_executor(reader, prepare, kind, await _read(request))
         return await Exchange(worker, jobs, Reply(jobs, model_name, kind is ChatBody)).respond(request)
 
     app = FastAPI(openapi_url=None, exception_handlers=dict.fromkeys((Refusal, HTTPException, Exception), _refuse))

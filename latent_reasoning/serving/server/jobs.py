@@ -67,15 +67,18 @@ class Choice:
     def write(self, text: str, num_tokens: int, reason: str | None, describe: Callable[[str], dict[str, Any]]) -> None:
         """Takes all that has been written and, if it has ended, why. `describe` gives a finished text's details."""
         stops = self.job.body.stop
-        cut = min((text.index(stop) for stop in stops if stop in text), default=None)
-        if reason := reason if cut is None else "stop":
-            text = text[:cut].strip()
-            rest, details = text[self._num_sent :], describe(text)
-            self._is_finished = True
-            self.job.report(Update(self.index, rest, None, reason, num_tokens, self.num_thoughts, details))
+        kept = before_stop(text, stops)
+        if reason := reason if kept == text else "stop":
+            self.finish(kept.strip(), num_tokens, reason, describe(kept.strip()))
         elif self.job.body.stream and (new := _settled(text, stops)[self._num_sent :]):
             self._num_sent += len(new)
             self.job.report(Update(self.index, new))
+
+    def finish(self, text: str, num_tokens: int, reason: str, details: dict[str, Any]) -> None:
+        """Takes the whole text, as the client is to have it."""
+        self._is_finished = True
+        rest = text[self._num_sent :]
+        self.job.report(Update(self.index, rest, None, reason, num_tokens, self.num_thoughts, details))
 
 
 class Responder(Protocol):
@@ -100,6 +103,10 @@ def seeds_of(jobs: list[Job]) -> Any:
 def require_audience(jobs: list[Job]) -> None:
     if all(job.is_over for job in jobs):
         raise Abandoned
+
+
+def before_stop(text: str, stops: list[str]) -> str:
+    return text[: min((text.index(stop) for stop in stops if stop in text), default=None)]
 
 
 def _settled(text: str, stops: list[str]) -> str:

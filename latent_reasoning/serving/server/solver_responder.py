@@ -6,7 +6,7 @@ from typing import Any
 from latent_reasoning.modeling.core.options import require_known
 from latent_reasoning.modeling.solvers.solver import POSITIONS_AT_ONCE, pad_prompts
 from latent_reasoning.serving.server.bodies import Body
-from latent_reasoning.serving.server.jobs import Abandoned, Choice, Job, Prompt, require_audience, seeds_of
+from latent_reasoning.serving.server.jobs import Abandoned, Choice, Job, Prompt, before_stop, require_audience, seeds_of
 
 OPTIONS = ("num_steps", "sampler")
 SAMPLER_OPTIONS = ("min_confidence", "patience", "remask_rate", "remask_schedule", "restart_after")
@@ -60,8 +60,10 @@ class SolverResponder:
 
 
 def _report(choice: Choice, result: dict[str, Any]) -> None:
-    text = result["answer"][: choice.job.max_tokens]
-    choice.write(text, len(text), "stop" if text == result["answer"] else "length", lambda whole: result)
+    """The text is not stripped, since a space may be a cell."""
+    written = result["answer"][: choice.job.max_tokens]
+    text = before_stop(written, choice.job.body.stop)
+    choice.finish(text, len(text), "length" if text == written != result["answer"] else "stop", result)
 
 
 def _stop_at_once(step: int, state: object) -> None:

@@ -47,6 +47,8 @@ class Worker:
     def submit(self, jobs: list[Job]) -> None:
         """Takes all of one request's jobs, or none."""
         with self._changed:
+            if self._is_closed:
+                return jobs[0].report(Closed())
             if len(self.waiting) >= self.max_queue:
                 raise QueueFull(f"The queue is full: {len(self.waiting)} prompts are waiting. Try again shortly.")
             self.waiting += jobs

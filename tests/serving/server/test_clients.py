@@ -83,9 +83,7 @@ def test_a_thousand_mixed_requests_are_answered_in_flat_memory(server):
     outcomes, memory = serving_soak.soak(server, serving_soak.plan("arithmetic", "arithmetic", 1000, distinct=42))
     assert outcomes == {"correct": 900, "refused": 50, "abandoned": 50}
     wait_until(lambda: server.call("/health") == (200, {"status": "ok", "waiting": 0, "running": 0}))
-    assert memory[-1] < 1.5 * memory[1], memory
-    if memory[-1] >= 1.05 * memory[1]:
-        pytest.xfail(f"In some runs the memory grows by more than 5%, for a cause that is not known: {memory}")
+    assert max(memory[1:]) < 1.05 * memory[1], memory
 
 
 def test_ctrl_c_lets_a_request_in_progress_finish():

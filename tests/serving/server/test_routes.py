@@ -1,13 +1,19 @@
 """What a client gets, against the pipeline's answer to the same question alone."""
 
 import json
+import re
+import threading
+import time
 
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from latent_reasoning import LatentReasoningPipeline
-from tests.support.served import CHAT, TEXT, chat, contents, serving
+from latent_reasoning.modeling.core import engine
+from latent_reasoning.serving.server.thought_responder import PIECE_CHARACTERS
+from tests.support.served import CHAT, TEXT, chat, contents, read, serving
 from tests.support.tiny_baselines import METHODS, tiny
 from tests.support.tiny_models import QUESTIONS, tiny_atf, tiny_crvae
 
@@ -34,6 +40,8 @@ def server(pipe):
         ({}, {}),
         ({"temperature": 0, "top_p": 0.5}, {}),
         ({"top_p": 1, "presence_penalty": 0, "stop": None, "user": "me"}, {}),
+        ({"top_p": 1, "top_k": 0, "min_p": 0}, {}),
+        ({"temperature": 1.5, "top_k": 0}, {"do_sample": True, "temperature": 1.5, "top_k": 0}),
         ({"temperature": 1.5, "top_k": 20}, {"do_sample": True, "temperature": 1.5, "top_k": 20}),
         ({"top_p": 0.9}, {"do_sample": True, "top_p": 0.9}),
         ({"max_completion_tokens": 3}, {"max_new_tokens": 3}),
@@ -88,6 +96,25 @@ def test_a_stop_string_ends_the_text_wherever_it_lies_among_the_tokens(server, s
         reply = server.ask(QUESTION, stop=[stop, "never"], stream=stream, **LONG)
         assert contents(reply) == [whole[: whole.index(stop)].strip()]
         assert (reply[-2] if stream else reply)["choices"][0]["finish_reason"] == "stop"
+
+
+def test_a_checkpoints_own_stop_strings_act_as_stop(server, pipe, monkeypatch):
+    [whole] = contents(server.ask(QUESTION, **LONG))
+    stop = re.search("[!-~]{2}", whole[3:])[0]
+    usage = server.ask(QUESTION, stop=stop, **LONG)["usage"]
+    monkeypatch.setattr(pipe.model.generation_config, "stop_strings", stop)
+    with serving(pipe.model, pipe.tokenizer) as stopping:
+        reply = stopping.ask(QUESTION, **LONG)
+    assert contents(reply) == [whole[: whole.index(stop)].strip()] and reply["usage"] == usage
+
+
+def test_a_character_of_several_tokens_is_streamed_whole(server, pipe, monkeypatch):
+    text = "é 中文 🙂!"
+    tokens = [*pipe.tokenizer.encode(text, add_special_tokens=False), pipe.tokenizer.eos_token_id]
+    assert len(tokens) > len(text) + 1
+    monkeypatch.setattr(engine, "_choose", lambda *_: torch.tensor([tokens.pop(0)]))
+    events = server.ask(QUESTION, stream=True, max_tokens=30)[:-1]
+    assert [event["choices"][0]["delta"]["content"] for event in events] == ["é", " 中", "文", " 🙂", "!", ""]
 
 
 def test_a_body_saved_on_windows_is_read(server):
@@ -150,6 +177,48 @@ def test_a_bad_request_is_refused_in_openais_form_while_the_worker_is_busy(serve
         assert not server.worker.waiting
     assert got == status and reply["error"].keys() == {"message", "type", "param", "code"}
     assert words in reply["error"]["message"]
+
+
+def test_thoughts_that_cannot_be_decoded_are_refused_before_the_queue():
+    with serving(*tiny_atf()) as server:
+        status, reply = server.call(CHAT, chat(QUESTION, decode_thoughts=True))
+    assert (status, server.batches) == (400, []) and "CR-VAE" in reply["error"]["message"]
+
+
+@pytest.mark.parametrize("path", [CHAT, TEXT])
+def test_a_prompt_far_past_the_context_is_refused_from_its_start(server, pipe, monkeypatch, path):
+    lengths, tokenize = [], type(pipe.tokenizer).__call__
+
+    def counting(tokenizer, text, **options):
+        lengths.append(len("".join(text)))
+        return tokenize(tokenizer, text, **options)
+
+    monkeypatch.setattr(type(pipe.tokenizer), "__call__", counting)
+    prompt = "7 + " * 50_000
+    status, reply = server.call(path, chat(prompt) if path == CHAT else {"prompt": prompt})
+    assert status == 400 and "too long" in reply["error"]["message"] and 0 < sum(lengths) < 10_000
+
+
+def test_a_long_prompt_that_fills_the_context_is_answered(pipe):
+    prompt = "What is" * 1000
+    length = len(pipe.tokenizer.encode(prompt))
+    model, tokenizer = tiny_atf(backbone_changes={"max_position_embeddings": length + 4})
+    with serving(model.eval(), tokenizer) as server:
+        _, reply = server.call(TEXT, {"prompt": prompt, "max_thoughts": 1, "max_tokens": 1})
+    assert len(prompt) > 2 * PIECE_CHARACTERS and reply["usage"]["prompt_tokens"] == length
+
+
+def test_prompts_are_tokenized_on_one_thread(server, monkeypatch):
+    threads, prepare = set(), server.worker.responder.prepare
+
+    def slowly(prompt, body):
+        threads.add(threading.get_ident())
+        time.sleep(0.05)
+        return prepare(prompt, body)
+
+    monkeypatch.setattr(server.worker.responder, "prepare", slowly)
+    connections = [server.send(CHAT, chat(QUESTION)) for _ in range(4)]
+    assert [read(connection)[0] for connection in connections] == [200] * 4 and len(threads) == 1
 
 
 FIELDS = """n seed stop max_tokens temperature stream stream_options top_p top_k min_p repetition_penalty min_tokens

@@ -55,6 +55,16 @@ def test_a_seeded_request_gets_in_a_batch_what_the_pipeline_gives_it_alone(model
     assert answers[0] != answers[1] and sorted(server.batches) == [1, 1, 3]
 
 
+def test_spaces_at_the_ends_of_an_answer_are_kept(monkeypatch):
+    model = tiny_solver(FLM, characters=" ab")
+    monkeypatch.setattr(model, "answer_text", lambda ids: " a b ")
+    with serving(model, model.saved_tokenizer) as server:
+        assert contents(server.ask("ab ab", num_steps=1)) == [" a b "]
+        reply = server.ask("ab ab", num_steps=1, stop="b")
+    assert (contents(reply), reply["choices"][0]["finish_reason"]) == ([" a "], "stop")
+    assert reply["usage"]["completion_tokens"] == 3
+
+
 @pytest.mark.parametrize("model_class", [FLM, COT])
 def test_a_client_that_leaves_stops_its_work(model_class):
     model, calls = tiny_solver(model_class, characters="0123456789"), []

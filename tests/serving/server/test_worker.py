@@ -153,3 +153,17 @@ def test_what_is_unfinished_at_shutdown_gets_503(pipe, monkeypatch):
         [waiting] = server.queue([chat("1")])
     for status, reply in map(read, (running, waiting)):
         assert (status, reply["error"]["type"]) == (503, "server_error")
+
+
+def test_a_request_that_comes_after_the_worker_has_closed_gets_503(server, monkeypatch):
+    monkeypatch.setattr(listening, "GRACE_SECONDS", 0)
+    prepare = server.worker.responder.prepare
+
+    def late(prompt, body):
+        server.worker.close()
+        time.sleep(0.5)  # for the worker's loop and the grace period to end
+        return prepare(prompt, body)
+
+    monkeypatch.setattr(server.worker.responder, "prepare", late)
+    status, reply = server.call(CHAT, chat("1"))
+    assert (status, reply["error"]["message"]) == (503, "The server is shutting down.")
