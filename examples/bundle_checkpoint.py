@@ -6,9 +6,10 @@ import re
 import shutil
 
 import torch
+from huggingface_hub import ModelCard
 from transformers import AutoModel
 
-from latent_reasoning import save_adapter
+from latent_reasoning import load_examples, save_adapter
 from latent_reasoning.checkpoints import FOLDER
 
 
@@ -19,6 +20,7 @@ def main():
     parser.add_argument("--adapter_on", metavar="HUB_ID", help="keep only the difference from this backbone")
     parser.add_argument("--adapter_dtype", choices=["float32", "float16"], default="float32")
     parser.add_argument("--num_flow_steps", type=int, help="a new default, chosen on validation problems")
+    parser.add_argument("--examples", metavar="GENERATOR", help="a solver's card shows these, and not its own data")
     args = parser.parse_args()
     if not re.fullmatch(r"\w+", args.name):
         parser.error("NAME must be one word: the folder of that name is replaced")
@@ -39,6 +41,10 @@ def main():
     for file in target.rglob("README.md"):
         subfolder = "" if file.parent == target else f' + "/{file.parent.name}"'
         card = file.read_text(encoding="utf-8")
+        if args.examples:
+            shown = [example["text"] for example in ModelCard(card).data["widget"]]
+            for old, new in zip(shown, load_examples(args.examples, split="validation", limit=len(shown)), strict=True):
+                card = card.replace(old, new["input"])
         card = re.sub(r"(?m)^model_id = .*$", f'model_id = latent_reasoning.bundled("{args.name}"){subfolder}', card)
         card = re.sub(r"(?m)^# .*$", f"# {file.parent.name}", card, count=1)
         file.write_text(card.replace("```python\n", "```python\nimport latent_reasoning\n"), encoding="utf-8")

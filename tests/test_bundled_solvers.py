@@ -1,7 +1,8 @@
-"""The bundled `maze` and `sudoku` models, through a plain call to the pipeline."""
+"""The bundled solvers, through a plain call to the pipeline."""
 
 import csv
 import json
+import random
 import re
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from benchmarks.small_solvers import flops, paper_flops
 from latent_reasoning import bundled, generate_mazes, generate_sudokus
 from latent_reasoning.cli.main import main
 from latent_reasoning.recipes.recipe_files import read_recipe
+from latent_reasoning.tasks.puzzles.mazes import solve_maze
 from tests.support.tiny_solvers import FLM, MAZE_DRAWING, SOLVED_MAZE, SOLVED_SUDOKU, SUDOKU, tiny_solver
 
 ROOT = Path(__file__).parents[1]
@@ -23,7 +25,8 @@ UNSOLVABLE = "123456780" + "000000009" + "0" * 63
 
 @pytest.fixture(scope="module")
 def pipes():
-    return {name: pipeline("latent-reasoning", model=bundled(name)) for name in ("maze", "sudoku", "sudoku_diabolical")}
+    names = ("maze", "maze_hard", "sudoku", "sudoku_diabolical")
+    return {name: pipeline("latent-reasoning", model=bundled(name)) for name in names}
 
 
 def assert_solves(pipe, examples):
@@ -40,6 +43,16 @@ def test_mazes_of_any_size(size, count, pipes):
 
 def test_a_drawn_maze(pipes):
     assert pipes["maze"](MAZE_DRAWING, seed=0)["answer"] == SOLVED_MAZE
+
+
+def test_a_maze_with_loops_gets_a_shortest_path_and_a_blocked_one_none(pipes):
+    rng = random.Random(0)
+    mazes = ["2" + "".join(rng.choices("0001", k=142)) + "3" for _ in range(6)]
+    mazes.append("21" + "0" * 10 + "1" + "0" * 130 + "3")
+    paths = [solve_maze(maze) for maze in mazes]
+    assert paths[-1] is None and all(paths[:-1])
+    for result, path in zip(pipes["maze_hard"](mazes, batch_size=6, seed=0), paths, strict=True):
+        assert result["answer"] == path if path else "no path" in result["note"]
 
 
 @pytest.mark.parametrize("clues", [25, 40, 60, 80])

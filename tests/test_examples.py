@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import runpy
 import subprocess
 import sys
@@ -80,6 +81,14 @@ def test_a_bundled_copy_has_the_weights_and_no_code(tmp_path, monkeypatch):
     assert weights_digest(original.to(copy.dtype).backbone) == weights_digest(copy.backbone)
     assert not list(tmp_path.rglob("*.py")) and 'bundled("copy")' in copy.saved_card
     assert (original.config.num_flow_steps, copy.config.num_flow_steps) == (24, 5)
+
+
+def test_a_bundled_solver_can_show_generated_examples(tmp_path, monkeypatch):
+    source = bundled("maze")
+    monkeypatch.setattr(latent_reasoning.checkpoints, "FOLDER", tmp_path)
+    run_script("bundle_checkpoint.py", source, "copy", "--examples", "sudoku60", monkeypatch=monkeypatch)
+    shown = re.findall(r"\d{81,}", (tmp_path / "copy/README.md").read_text(encoding="utf-8"))
+    assert set(shown) == set(load_examples("sudoku60", split="validation", limit=3)["input"])
 
 
 @pytest.mark.slow

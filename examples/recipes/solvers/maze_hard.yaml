@@ -1,4 +1,4 @@
-# A model for Maze-Hard: that of maze_hard_crops.yaml, trained further on whole mazes. It has not been run to its end.
+# The bundled `maze_hard` model: that of maze_hard_crops.yaml, trained further on whole mazes.
 method: flm
 model_name_or_path: runs/maze_hard_crops
 data: runs/maze_hard_data/train.csv

@@ -113,8 +113,10 @@ def _random_term(numbers: list[int], rng: random.Random) -> Term | None:
         return None
     terms = [Term(number, place) for place, number in enumerate(numbers)]
     for i, j, (left, sign, _, value) in made:
-        a, b = sorted([terms.pop(i), terms.pop(j)], key=lambda term: (sign in "-/" and term.value != left, term.place))
-        terms.append(_joined(a, sign, b, value))
+        first, second = sorted([terms.pop(i), terms.pop(j)], key=lambda term: term.place)
+        if sign in "-/" and first.value != left:
+            first, second = second, first
+        terms.append(_joined(first, sign, second, value))
     return terms[0]
 
 
