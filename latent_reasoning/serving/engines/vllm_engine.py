@@ -2,9 +2,10 @@
 
 import base64
 import io
+import itertools
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import ExitStack
 from http.client import HTTPException, HTTPResponse
 from typing import Any
@@ -90,14 +91,16 @@ class VLLMEngine(TorchEngine):
         except (OSError, HTTPException) as error:
             raise OSError(f"The vLLM server at {self._url} cannot be reached: {error}") from None
 
-    def _tokens(self, response: HTTPResponse) -> Iterator[int]:
-        """A row is read only until it ends, so a stream that runs out has failed."""
+    def _tokens(self, response: HTTPResponse) -> Generator[int, None, None]:
+        """A row is read only until it ends, so a stream that runs out has failed. Closing it hangs up."""
         line = b""
         try:
             for line in filter(lambda line: line.startswith(b"data: {"), response):
                 yield from json.loads(line.removeprefix(b"data: "))["choices"][0]["token_ids"]
         except (OSError, HTTPException, LookupError, TypeError, ValueError) as error:
             raise OSError(f"The vLLM server at {self._url} failed in an answer: {error!r}, at {line[:500]!r}") from None
+        finally:
+            response.close()
         raise OSError(f"The vLLM server at {self._url} ended an answer early.")
 
 
@@ -123,7 +126,7 @@ def request_fields(options: TextOptions) -> dict[str, Any]:
     }
 
 
-def _gather(streams: list[Iterator[int]], sequences: Tensor, options: TextOptions) -> Tensor:
+def _gather(streams: list[Generator[int, None, None]], sequences: Tensor, options: TextOptions) -> Tensor:
     """Adds a token to each row at a time, so that streamers and stopping criteria see what they do elsewhere."""
     values, ends = options.values, _end_ids(options)
     criteria, streamer = StoppingCriteriaList(values.get("stopping_criteria") or []), values.get("streamer")
@@ -142,6 +145,8 @@ def _gather(streams: list[Iterator[int]], sequences: Tensor, options: TextOption
         if streamer is not None:
             streamer.put(tokens.cpu())
         finished = finished | torch.isin(tokens, tokens.new_tensor(ends)) | criteria(sequences, None)
+        for stream in itertools.compress(streams, finished.tolist()):
+            stream.close()
         if finished.all():
             break
     if streamer is not None:

@@ -18,6 +18,7 @@ from transformers import AutoModel, AutoModelForCausalLM, TextIteratorStreamer, 
 from latent_reasoning import bundled
 from latent_reasoning.cli.main import main
 from latent_reasoning.evaluation.reasoners import build_reasoner
+from latent_reasoning.serving.engines.vllm_engine import VLLMEngine
 from latent_reasoning.serving.export.exports import export_vllm
 from tests.modeling.thoughts.atf.test_atf_generation import uneven_margin
 from tests.support.served import contents, serving, wait_until
@@ -171,3 +172,18 @@ def test_a_real_vllm_answers_word_problems(tmp_path, monkeypatch):
             server.terminate()
     assert found == pipeline("latent-reasoning", model=bundled("word_problems"))(questions, seed=0, batch_size=8)
     assert sampled[0] == sampled[1] and len(set(sampled[0])) > 1
+
+
+def test_a_row_that_has_ended_hangs_up_before_its_batch_does(atf, monkeypatch):
+    model, tokenizer, _, backbone = atf
+    responses, closed, post = [], [], VLLMEngine._post
+    monkeypatch.setattr(VLLMEngine, "_post", lambda *args: responses.append(post(*args)) or responses[-1])
+
+    def ends_the_first_row(sequences, scores):
+        closed.append([response.closed for response in responses])
+        return torch.tensor([True, False])
+
+    with stand_in(backbone, monkeypatch):
+        options = {"stopping_criteria": [ends_the_first_row], "max_new_tokens": 2, "seed": 0}
+        model.generate(**encode(tokenizer, QUESTIONS[:2]), **options, engine="vllm")
+    assert closed == [[False, False], [True, False]]
