@@ -1,5 +1,7 @@
-# Countdown with three numbers; `countdown4` and `countdown5` have more. No target of the public test sets is generated.
+# Countdown with three numbers; `countdown3,4,5` mixes in more. No target of the public test sets is generated.
 base: own_puzzle.yaml
 data: countdown3
-max_train_examples: 300000
+endless: true
+max_train_examples: 2000
+torch_compile: true
 output_dir: runs/countdown

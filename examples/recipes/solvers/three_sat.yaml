@@ -2,6 +2,5 @@
 base: own_puzzle.yaml
 task: examples/three_sat.py:ThreeSat
 data: 3sat5
-max_train_examples: 50000
-augment: true
+endless: true
 output_dir: runs/three_sat

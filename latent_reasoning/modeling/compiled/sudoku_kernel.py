@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from latent_reasoning.modeling.compiled.sudoku_source import SOURCE
 
@@ -31,7 +31,7 @@ def run_sudoku_layer(layer: Any, hidden: Tensor) -> Tensor:
     if not suits_kernel(hidden):
         return layer(hidden)
     library = _library(layer.scores.in_features, layer.scores.out_features)
-    weights = nn.utils.parameters_to_vector(layer.parameters()).float()
+    weights = torch.cat([weight.flatten() for weight in layer.parameters()]).float()
     return _Layer.apply(library, weights, hidden.float().contiguous(), torch.is_grad_enabled()).to(hidden.dtype)
 
 
