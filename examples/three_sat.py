@@ -48,6 +48,13 @@ class ThreeSat(Puzzle):
                 raise ValueError(f"Clause {number}, {clause[:20]!r}, is not three literals such as 1,4,5.")
         return formula
 
+    def to_network(self, text: str) -> str:
+        """The commas are a third of a formula, and tell nothing."""
+        return text.replace(",", "")
+
+    def from_network(self, text: str) -> str:
+        return "/".join(map(",".join, text.split("/")))
+
     def is_solved(self, puzzle: str, answer: str) -> bool:
         true, variables = answer.split(","), variables_of(puzzle)
         is_assignment = len(true) == len(variables) and all(t in pair for t, pair in zip(true, variables, strict=True))

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from latent_reasoning.modeling.solvers.solver import SequenceSolver, SolverOutput
+from latent_reasoning.modeling.solvers.solver import SequenceSolver, SolverOutput, before_end
 from latent_reasoning.modeling.solvers.solver_tokenizer import EOS_ID, MASK_ID, SPECIAL_TOKENS, list_tokens
 from latent_reasoning.modeling.solvers.trajectory import Trajectory, last_masked
 
@@ -64,7 +64,7 @@ class Board:
             self.columns = math.isqrt(len(self.puzzle))
         self.cells = self.puzzle.replace("\n", "") if positions else self.puzzle
         length = len(self.cells) if self.columns else model.answer_length_for(len(prompt))
-        self.positions = list(positions or range(length))
+        self.positions, self.is_laid_out = list(positions or range(length)), bool(positions)
 
     def layout(self) -> dict[str, object]:
         legend = self.rules.legend if self.rules else {}
@@ -95,12 +95,13 @@ class Board:
 
     def wrong(self, ids: list[int]) -> dict[int, str]:
         result = self.model.check_answer(self.prompt, ids)
+        written = before_end([ids[position] for position in self.positions] if self.is_laid_out else ids)
         wrong: dict[int, str] = {}
         if self.rules and result["valid"] is False:
             with suppress(ValueError, LookupError, ArithmeticError):  # as in `Puzzle.accepts`
-                wrong = self.rules.wrong_cells(self.puzzle, result["answer"])
-        written = [ids[position] for position in self.positions][: len(result["answer"])]
-        special = {cell: self.tokens[token] for cell, token in enumerate(written) if token < len(SPECIAL_TOKENS)}
+                wrong = self.rules.wrong_cells(self.puzzle, self.model.to_text(written))
+        shown = enumerate(written[: len(self.positions)])
+        special = {cell: self.tokens[token] for cell, token in shown if token < len(SPECIAL_TOKENS)}
         return wrong | {cell: f"holds {token}, which is no character" for cell, token in special.items()}
 
     def ending(self, ids: list[int], answer: str) -> str | None:

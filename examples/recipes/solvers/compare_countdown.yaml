@@ -1,11 +1,17 @@
-# countdown.yaml beside the paper's methods. All have the same network, optimiser, generator, batch size and updates.
+# countdown3.yaml beside the paper's methods. All have the same network, optimiser, generator, batch size and updates.
 output_dir: runs/compare_countdown
 data: countdown3
 endless: true
 max_train_examples: 2000
 max_eval_examples: 200
 model:
-  {hidden_size: 96, num_hidden_layers: 3, num_attention_heads: 3, rotary: true, dropout: 0.0, attn_implementation: eager}
+  hidden_size: 96
+  num_hidden_layers: 3
+  num_attention_heads: 3
+  rotary: true
+  dropout: 0.0
+  attn_implementation: eager
+  max_position_embeddings: 80
 muon: true
 learning_rate: 6e-3
 ema_decay: 0.995
@@ -15,9 +21,7 @@ per_device_eval_batch_size: 200
 logging_steps: 500
 torch_compile: true
 runs:
-  held: {recipe: countdown.yaml}
-  held_hints_everywhere:
-    {recipe: countdown.yaml, model: {held_time: 0.6}, teacher_pull: 0.5, hinted_shares: null, rollout_steps: 16}
+  held: {recipe: countdown3.yaml}
   FLM: {method: flm}
   MDLM: {method: mdlm}
   CoT: {method: cot}

@@ -1,7 +1,7 @@
-# Countdown with three numbers; `countdown3,4,5` mixes in more. No target of the public test sets is generated.
-base: own_puzzle.yaml
-data: countdown3
-endless: true
-max_train_examples: 2000
-torch_compile: true
+# The bundled `countdown`, for three to five numbers. First train countdown3.yaml, which it goes on from.
+base: countdown3.yaml
+model_name_or_path: runs/countdown3
+data: countdown3,4,5
+model: {answer_length: 54}
+max_steps: 15000
 output_dir: runs/countdown

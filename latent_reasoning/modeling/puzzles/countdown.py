@@ -20,6 +20,7 @@ HELD_OUT = (
 )
 GENERATED_TARGETS = set(TARGETS) - HELD_OUT
 MAX_RESULT = 9999  # of a generated step
+WIDTH = 3  # the network's numbers have at least so many digits
 PLAIN_SUMS_KEPT = 1 / 3  # many orders of steps make the same sum, so random steps favour sums
 
 
@@ -52,10 +53,17 @@ class Countdown(Puzzle):
     def parse_answer(self, text: str) -> str:
         return "".join(text.split())
 
+    def to_network(self, text: str) -> str:
+        """Without the zeros, a denoiser has to guess each number's length before it knows where the next one goes."""
+        return re.sub("[0-9]+", lambda number: number[0].zfill(WIDTH), text)
+
+    def from_network(self, text: str) -> str:
+        return _unpadded(text)
+
     def is_solved(self, puzzle: str, answer: str) -> bool:
         *numbers, target = _numbers(puzzle)
         wrong, left = _follow(numbers, answer)
-        return not wrong and left == [target]
+        return not wrong and left == [target] and answer == _unpadded(answer)
 
     def wrong_cells(self, puzzle: str, answer: str) -> dict[int, str]:
         *numbers, target = _numbers(puzzle)
@@ -87,6 +95,10 @@ class Countdown(Puzzle):
 
 def _numbers(puzzle: str) -> list[int]:
     return [int(number) for number in puzzle.split(",")]
+
+
+def _unpadded(text: str) -> str:
+    return re.sub("(?<![0-9])0+(?=[0-9])", "", text)
 
 
 def _steps(a: int, b: int) -> Iterator[tuple[int, str, int, int]]:
@@ -145,9 +157,9 @@ def _written(term: Term) -> list[str]:
 def _follow(numbers: list[int], answer: str) -> tuple[dict[int, str], list[int]]:
     """The characters of the first wrong step, if there is one, and the numbers that are left."""
     left, start = list(numbers), 0
-    for step in answer.split(","):
-        cause = "is not a step such as 86+28=114"
-        if match := re.fullmatch(r"(0|[1-9][0-9]{0,40})[-+*/](0|[1-9][0-9]{0,40})=[0-9]+", step):
+    for written in answer.split(","):
+        step, cause = _unpadded(written), "is not a step such as 86+28=114"
+        if match := re.fullmatch(r"([0-9]{1,41})[-+*/]([0-9]{1,41})=[0-9]+", step):
             a, b = int(match[1]), int(match[2])
             right = {"{}{}{}={}".format(*made): made[-1] for made in _steps(a, b)}
             cause = "is wrong arithmetic" if step not in right else "uses a number that is not at hand"
@@ -155,9 +167,9 @@ def _follow(numbers: list[int], answer: str) -> tuple[dict[int, str], list[int]]
                 left.remove(a)
                 left.remove(b)
                 left.append(right[step])
-                start += len(step) + 1
+                start += len(written) + 1
                 continue
-        return dict.fromkeys(range(start, start + max(1, len(step))), cause), left
+        return dict.fromkeys(range(start, start + max(1, len(written))), cause), left
     return {}, left
 
 

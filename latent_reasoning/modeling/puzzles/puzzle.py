@@ -63,8 +63,16 @@ class Puzzle:
         return text.strip()
 
     def parse_answer(self, text: str) -> str:
-        """An answer in a data file, as a model should write it."""
+        """An answer in a data file, as a model should give it."""
         return text.strip()
+
+    def to_network(self, text: str) -> str:
+        """Optional: a puzzle or an answer in a spelling that is easier to learn, such as numbers of one width."""
+        return text
+
+    def from_network(self, text: str) -> str:
+        """Undoes `to_network`, on any text that a model wrote. It changes the spelling, and repairs nothing."""
+        return text
 
     def solve(self, puzzle: str) -> str | None:
         """Optional: an answer for data that comes without one, or None to leave the puzzle out."""
@@ -87,7 +95,7 @@ class Puzzle:
         raise NotImplementedError
 
     def wrong_cells(self, puzzle: str, answer: str) -> dict[int, str]:
-        """Optional, for `inspect`: positions in a wrong answer, each with the cause in words."""
+        """Optional, for `inspect`: positions in a wrong answer as the network spells it, each with the cause."""
         return {}
 
     def remarks(self, puzzle: str) -> dict[str, int | str]:

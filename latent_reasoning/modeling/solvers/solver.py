@@ -217,10 +217,11 @@ class SequenceSolver(PortableModel):
             raise ValueError("The input is empty.")
         layout = self.config.layout_of(text)
         board = layout.board if layout else text
+        board = self.config.puzzle.to_network(board) if self.config.puzzle else board
         self.answer_length_for(len(board) + 1)
         self.require_known_characters(board, "input")
         if layout is None:
-            return tokenizer(text)["input_ids"]
+            return tokenizer(board)["input_ids"]
         prompt = LaidOutPrompt(tokenizer(board)["input_ids"])
         prompt.puzzle, prompt.cells = text, layout.cells
         return prompt
@@ -229,7 +230,7 @@ class SequenceSolver(PortableModel):
         """The parsed puzzle and, if it was laid out, the positions in the network's answer that make up its own."""
         if isinstance(prompt, LaidOutPrompt):
             return prompt.puzzle, prompt.cells
-        return self.to_text(token for token in prompt if token not in (PAD_ID, SEP_ID)), None
+        return self._from_network(self.to_text(token for token in prompt if token not in (PAD_ID, SEP_ID))), None
 
     def require_known_characters(self, text: str, role: str) -> None:
         if unknown := set(text) - set(self.config.characters):
@@ -276,11 +277,18 @@ class SequenceSolver(PortableModel):
         return answers.new_tensor([bool(row) for row in solved], dtype=torch.bool)
 
     def answer_text(self, ids: list[int]) -> str:
-        return self.to_text(ids[: ids.index(EOS_ID)] if EOS_ID in ids else ids)
+        return self._from_network(self.to_text(before_end(ids)))
+
+    def _from_network(self, text: str) -> str:
+        return puzzle.from_network(text) if (puzzle := self.config.puzzle) else text
 
     def to_text(self, ids: Iterable[int]) -> str:
         characters = NO_CHARACTER * len(SPECIAL_TOKENS) + self.config.characters
         return "".join(characters[token] for token in ids)
+
+
+def before_end(ids: list[int]) -> list[int]:
+    return ids[: ids.index(EOS_ID)] if EOS_ID in ids else ids
 
 
 def pad_prompts(prompts: Sequence[Sequence[int]]) -> Tensor:

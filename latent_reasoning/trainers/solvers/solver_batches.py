@@ -38,7 +38,7 @@ def prepare_examples(dataset: Any, model: SequenceSolver, origin: str) -> Datase
 
 
 def training_rows(examples: Dataset, config: SolverConfig) -> Dataset:
-    """The examples laid out, and their `trace`: what a model writes before its answer, which only CoT may have."""
+    """The examples as the network sees them, and their `trace`: what CoT writes before its answer."""
     puzzle = with_data(config.task)
     if puzzle and puzzle.defines("lay_out"):
         pairs, side = list(zip(examples[:]["input"], examples[:]["output"], strict=True)), 0
@@ -46,17 +46,18 @@ def training_rows(examples: Dataset, config: SolverConfig) -> Dataset:
             side = max(math.isqrt(len(layout.board)) if (layout := config.layout_of(text)) else 0 for text, _ in pairs)
         boards, answers = zip(*(laid_out(config, *pair, side) for pair in pairs), strict=True)
         examples = Dataset.from_dict({"input": boards, "output": answers})
-    if not (puzzle and getattr(config, "has_trace", False)):
+    has_trace = getattr(config, "has_trace", False)
+    if not (puzzle and (has_trace or puzzle.defines("to_network"))):
         return examples.add_column("trace", [""] * len(examples))
-    rows = tqdm(examples, "Writing traces", delay=3, disable=None)
-    return Dataset.from_list([training_row(puzzle, row["input"], row["output"], has_trace=True) for row in rows])
+    rows = tqdm(examples, "Writing rows", delay=3, disable=None)
+    return Dataset.from_list([training_row(puzzle, row["input"], row["output"], has_trace) for row in rows])
 
 
 def training_row(puzzle: Puzzle, text: str, answer: str, has_trace: bool) -> dict[str, str]:
     trace = puzzle.trace(text, answer) + TRACE_END if has_trace else ""
     if TRACE_END in trace[:-1]:
         raise ValueError(f"A trace must not hold {TRACE_END!r}, which marks its end.")
-    return {"input": text, "output": answer, "trace": trace}
+    return {"input": puzzle.to_network(text), "output": puzzle.to_network(answer), "trace": trace}
 
 
 def _check_fit(row: dict[str, str], model: SequenceSolver) -> None:

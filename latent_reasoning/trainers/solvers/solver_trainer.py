@@ -32,7 +32,7 @@ from latent_reasoning.trainers.common.sharded_sampling import WholeCopy
 from latent_reasoning.trainers.solvers.ema import WeightAverage
 from latent_reasoning.trainers.solvers.endless_examples import EndlessExamples
 from latent_reasoning.trainers.solvers.muon import MuonWithAdamW
-from latent_reasoning.trainers.solvers.solver_batches import SolverCollator, prepare_examples
+from latent_reasoning.trainers.solvers.solver_batches import SolverCollator, prepare_examples, training_row
 from latent_reasoning.trainers.solvers.solver_rollouts import MIN_MEAN_STAY, SOLVED_STEPS, RolloutPool
 from latent_reasoning.trainers.solvers.working_loss import require_working, working_losses
 
@@ -234,7 +234,7 @@ class SequenceSolvingTrainer(BaseTrainer):
         assert self.puzzle is not None
         rows = zip(batch["input_ids"].tolist(), batch["answers"].tolist(), strict=True)
         examples = [(self.solver.read_prompt(prompt)[0], self.solver.answer_text(ids)) for prompt, ids in rows]
-        return self.data_collator([{"input": p, "trace": "", "output": a} for p, a in self.puzzle.augment(examples)])
+        return self.data_collator([training_row(self.puzzle, *pair, False) for pair in self.puzzle.augment(examples)])
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
         if self.args.muon and self.optimizer is None:
@@ -292,7 +292,8 @@ class SequenceSolvingTrainer(BaseTrainer):
             settings["rows"] = "endless"
         if self.started_from:
             settings["trained_further_from"] = public_name(self.started_from)
-        return describe_solver(self.solver, rows[:3]["input"], settings)
+        inputs = [self.puzzle.from_network(text) if self.puzzle else text for text in rows[:3]["input"]]
+        return describe_solver(self.solver, inputs, settings)
 
 
 def _build_pool(model: Any, args: SequenceSolvingConfig, is_endless: bool) -> RolloutPool | None:

@@ -3,8 +3,11 @@ import re
 
 import pytest
 
-from latent_reasoning import load_examples
+from latent_reasoning import LatentReasoningPipeline, SequenceSolvingConfig, SequenceSolvingTrainer, load_examples
+from latent_reasoning.analysis.solver_steps import solver_steps
 from latent_reasoning.modeling.puzzles.countdown import HELD_OUT, Countdown
+from tests.support.tiny_models import quick_args
+from tests.support.tiny_solvers import FLM, always_answering, tiny_solver
 
 PUZZLE, ANSWER = "86,28,13,31,96", "86+28=114,31-13=18,114-18=96"
 
@@ -39,7 +42,7 @@ def test_any_right_answer_is_accepted(answer):
         ("7,2,3", "7/2=3", "7/2=3", "arithmetic"),
         ("3,5,2", "3-5=2", "3-5=2", "arithmetic"),
         ("3,3,5,0", "3-3=0,5/0=0", "5/0=0", "arithmetic"),
-        ("4,4,8", "4+4=08", "4+4=08", "arithmetic"),
+        ("4,4,3,5", "004+004=008,008-003=006", "008-003=006", "arithmetic"),
         ("4,4,8", "4+4=8,", "", "not a step"),
         ("4,4,8", "", "", "not a step"),
     ],
@@ -95,3 +98,31 @@ def test_a_generator_with_several_sizes_gives_them_in_turn():
     mixed = load_examples("countdown3,5", split="test", limit=5)["input"][:]
     three, five = (load_examples(f"countdown{size}", split="test", limit=3)["input"][:] for size in (3, 5))
     assert mixed == [three[0], five[0], three[1], five[1], three[2]]
+
+
+def test_the_network_has_numbers_of_one_width_and_the_user_does_not():
+    model = always_answering(tiny_solver(FLM, task="countdown", answer_length=24), "100-100=000,000+007=007")
+    prompt = model.encode_prompt("100 7 100 7", model.saved_tokenizer)
+    assert model.to_text(prompt[:-1]) == "100,007,100,007" and model.read_prompt(prompt)[0] == "100,7,100,7"
+    result = LatentReasoningPipeline(model, model.saved_tokenizer)("100 7 100 7", num_steps=1)
+    assert (result["answer"], result["valid"]) == ("100-100=0,0+7=7", True)
+    assert not Countdown().is_solved("4,4,8", "4+4=08")
+
+
+def test_a_page_marks_a_wrong_step_where_the_network_wrote_it():
+    model = always_answering(tiny_solver(FLM, task="countdown", answer_length=24), "004+004=008,008-003=006")
+    assert list(solver_steps(model, "4,4,3,5", {"num_steps": 1})["data"]["frames"][-1]["wrong"]) == list(range(12, 23))
+
+
+@pytest.mark.parametrize("options", [{}, {"endless": "countdown2"}, {"augment": True}])
+def test_training_is_on_the_networks_spelling_and_the_card_shows_the_users(options, tmp_path):
+    model, seen = tiny_solver(FLM, task="countdown"), []
+    model.register_forward_pre_hook(lambda _, args, batch: seen.append(batch), with_kwargs=True)
+    args = quick_args(SequenceSolvingConfig, tmp_path, max_steps=1, augment="augment" in options)
+    rows = load_examples("countdown2", limit=8)
+    trainer = SequenceSolvingTrainer(model, args, rows, endless=options.get("endless"))
+    trainer.train()
+    trainer.save_model()
+    assert all(re.fullmatch(r"\d{3},\d{3},\d{3}", model.to_text(ids[:-1])) for ids in seen[0]["input_ids"].tolist())
+    assert all(re.fullmatch(r"\d{3}.\d{3}=\d{3}", model.to_text(ids[:-1])) for ids in seen[0]["labels"].tolist())
+    assert f"text: {rows[0]['input']}" in (tmp_path / "README.md").read_text(encoding="utf-8")
