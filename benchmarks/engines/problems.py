@@ -55,13 +55,15 @@ def problems_of(name: str, split: str, runs: Path, limit: int | None = None) -> 
     return load_problems(data, split)[:limit]
 
 
-def exported(source: tuple[Any, Any] | str, quantization: str, runs: Path) -> tuple[Any, Any]:
+def exported(
+    source: tuple[Any, Any] | str, quantization: str, runs: Path, keep_ffn_down: bool = False
+) -> tuple[Any, Any]:
     """A model and its tokenizer in GGUF. An export of the same weights and options is not made again."""
     model, tokenizer = load_model(source, exact=True) if isinstance(source, str) else source
     identity = hashlib.sha256(f"{weights_digest(model)} {model.config.to_json_string()}".encode()).hexdigest()
-    folder = runs / "exports" / f"{identity[:12]}_{quantization}"
+    folder = runs / "exports" / f"{identity[:12]}_{quantization}{'_ffn_down' * keep_ffn_down}"
     if not (folder / "config.json").exists():
-        export_gguf(model, tokenizer, folder, quantization)
+        export_gguf(model, tokenizer, folder, quantization, keep_ffn_down=keep_ffn_down)
     return load_model(str(folder))
 
 

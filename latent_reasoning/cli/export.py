@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=("gguf", "vllm"), required=True, help="for llama.cpp, or for vLLM")
     parser.add_argument("--output_dir", type=Path, required=True, help="a new folder")
     parser.add_argument("--quantization", choices=QUANTIZATIONS, help="of a GGUF; by default f16")
+    parser.add_argument("--keep_ffn_down", action="store_true", help="leave each MLP's last matrix unquantised")
     parser.add_argument("--llama_cpp_dir", type=Path, help="llama.cpp's source; by default pip fetches its converter")
     parser.add_argument("--trust_remote_code", action="store_true", help="allow the folder's own code to run")
 
@@ -20,11 +21,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, extra: list[str]) -> int:
     if extra:
         raise ValueError(f"`{extra[0]}` is not an option of this command.")
-    if args.format != "gguf" and (args.quantization or args.llama_cpp_dir):
-        raise ValueError("`--quantization` and `--llama_cpp_dir` apply to `--format gguf`.")
+    if args.format != "gguf" and (args.quantization or args.keep_ffn_down or args.llama_cpp_dir):
+        raise ValueError("`--quantization`, `--keep_ffn_down` and `--llama_cpp_dir` apply to `--format gguf`.")
     model, tokenizer = load_model(args.model, args.trust_remote_code, exact=True)
     if args.format == "gguf":
-        export_gguf(model, tokenizer, args.output_dir, args.quantization or "f16", args.llama_cpp_dir)
+        export_gguf(
+            model, tokenizer, args.output_dir, args.quantization or "f16", args.llama_cpp_dir, args.keep_ffn_down
+        )
         print(f"{args.output_dir} now runs on llama.cpp: give it as MODEL to `run`, `eval` or `serve`.")
     else:
         served = export_vllm(model, tokenizer, args.output_dir)

@@ -3,5 +3,5 @@ base: countdown3.yaml
 model_name_or_path: runs/countdown3
 data: countdown3,4,5
 model: {answer_length: 54}
-max_steps: 15000
+max_steps: 9000
 output_dir: runs/countdown

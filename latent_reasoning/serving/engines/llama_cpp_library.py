@@ -128,8 +128,10 @@ class Context:
             api.llama_memory_seq_cp(self.memory, sequences[0], sequence, -1, -1)
 
 
-def quantize(source: Path, target: Path, quantization: str) -> None:
+def quantize(source: Path, target: Path, quantization: str, keep_ffn_down: bool = False) -> None:
     options = api.llama_model_quantize_default_params()
+    if keep_ffn_down:  # the list ends with an empty entry
+        options.tt_overrides = (api.llama_model_tensor_override * 2)((b"ffn_down", api.GGML_TYPE_F16))
     options.ftype = getattr(api, f"LLAMA_FTYPE_MOSTLY_{quantization}")
     options.nthread = torch.get_num_threads()
     _errors.clear()

@@ -34,6 +34,7 @@ def export_gguf(
     folder: Path,
     quantization: str = "f16",
     llama_cpp_dir: Path | None = None,
+    keep_ffn_down: bool = False,
 ) -> None:
     """Writes a thought model, or a text model, that runs on `engine="llama.cpp"`."""
     require_choice("quantization", quantization, QUANTIZATIONS)
@@ -48,7 +49,7 @@ def export_gguf(
         convert(converter, plain, file)
         _require_same_outputs(backbone, GGUFBackbone.in_place_of(backbone, file, "f16"))
         if quantization != "f16":
-            quantize(file, file := Path(scratch, f"{quantization}.gguf"), quantization)
+            quantize(file, file := Path(scratch, f"{quantization}.gguf"), quantization, keep_ffn_down)
         stand_in = GGUFBackbone.in_place_of(backbone, file, quantization, isinstance(model, RecurrentThoughtModel))
         if model is backbone:
             stand_in.save_pretrained(draft)

@@ -181,3 +181,12 @@ def test_a_damaged_gguf_gets_one_line(multiplier, atf, damage, tmp_path, capfd):
     assert main(["run", str(file.parent), "4821 * 7306"]) == 1
     [line] = capfd.readouterr().err.splitlines()
     assert "backbone.gguf" in line
+
+
+def test_keep_ffn_down_costs_the_bytes_of_those_matrices_alone(tmp_path):
+    command = ["export", "multiplication", "--format", "gguf", "--quantization", "Q8_0", "--output_dir"]
+    assert main([*command, str(tmp_path / "pure")]) == main([*command, str(tmp_path / "kept"), "--keep_ffn_down"]) == 0
+    pure, kept = ((tmp_path / name / "backbone.gguf").stat().st_size for name in ("pure", "kept"))
+    weights = load_model("multiplication")[0].backbone.named_parameters()
+    count = sum(weight.numel() for name, weight in weights if "down_proj" in name)
+    assert kept - pure == count * (2 - 34 / 32)  # Q8_0 stores 32 numbers and their scale in 34 bytes
