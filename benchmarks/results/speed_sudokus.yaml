@@ -5,17 +5,17 @@ method: The bundled `sudoku_diabolical` model on 128 generated puzzles with 25 c
   machine's rate on one large matrix product, and the share counts the model's matrix products alone.
 commands: [python -m benchmarks.speed --parts sudokus --record speed_sudokus]
 version: 0.2.0
-hardware: 2 thread(s) of Intel Xeon, with torch 2.13.0+cpu
+hardware: 2 thread(s) of AMD EPYC, with torch 2.13.0+cpu
 tables:
 - - [Part, Of, Figure]
-  - [sudokus, default, '5,665 (5,377 to 5,707) ms']
-  - [sudokus, refilled, '5,259 (4,945 to 8,060) ms']
-  - [sudokus, compiled and refilled, '2,376 (2,207 to 3,256) ms']
+  - [sudokus, default, '3,372 (3,072 to 3,843) ms']
+  - [sudokus, refilled, '2,719 (2,539 to 3,303) ms']
+  - [sudokus, compiled and refilled, '1,191 (1,183 to 1,325) ms']
   - [sudokus, 'default, solved', '128 of 128, in 2,731 evaluations']
-  - [sudokus, default, 6% of the limit]
+  - [sudokus, default, 11% of the limit]
   - [sudokus, 'refilled, solved', '128 of 128, in 2,731 evaluations']
-  - [sudokus, refilled, 6% of the limit]
+  - [sudokus, refilled, 14% of the limit]
   - [sudokus, 'compiled and refilled, solved', '128 of 128, in 2,731 evaluations']
-  - [sudokus, compiled and refilled, 14% of the limit]
-  - [sudokus, default / refilled, 1.02 (0.71 to 1.15)]
-  - [sudokus, default / compiled and refilled, 2.40 (1.74 to 2.44)]
+  - [sudokus, compiled and refilled, 31% of the limit]
+  - [sudokus, default / refilled, 1.21 (1.16 to 1.24)]
+  - [sudokus, default / compiled and refilled, 2.83 (2.60 to 2.90)]

@@ -3,5 +3,7 @@ base: countdown3.yaml
 model_name_or_path: runs/countdown3
 data: countdown3,4,5
 model: {answer_length: 54}
-max_steps: 9000
+hinted_shares: [0.0, 0.6]  # a model that always has hints trusts its own mistakes
+max_steps: 7500
+eval_steps: 2500
 output_dir: runs/countdown
