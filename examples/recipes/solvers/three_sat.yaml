@@ -1,6 +1,7 @@
-# A puzzle in a file of one's own. `3sat7` and `3sat9` have more variables.
+# A puzzle in a file of one's own, with 5, 7 and 9 variables.
 base: own_puzzle.yaml
 task: examples/three_sat.py:ThreeSat
-data: 3sat5
+data: 3sat5,7,9
 endless: true
+model: {attn_implementation: sdpa}  # formulas are long
 output_dir: runs/three_sat

@@ -31,7 +31,9 @@ def run_sudoku_layer(layer: Any, hidden: Tensor) -> Tensor:
     if not suits_kernel(hidden):
         return layer(hidden)
     library = _library(layer.scores.in_features, layer.scores.out_features)
-    weights = torch.cat([weight.flatten() for weight in layer.parameters()]).float()
+    groups = layer.line.weight, layer.box.weight, layer.cell.weight
+    parts = layer.scores.weight, layer.own.weight, layer.own.bias, *groups, layer.down.weight, layer.down.bias
+    weights = torch.cat([part.flatten() for part in parts]).float()
     return _Layer.apply(library, weights, hidden.float().contiguous(), torch.is_grad_enabled()).to(hidden.dtype)
 
 

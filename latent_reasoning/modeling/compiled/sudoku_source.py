@@ -20,7 +20,7 @@ constexpr int LANES = 4, ACCUMULATORS = 12, TILE_VECTORS = 4;
 constexpr int PAIRS = 729, GROUPS = 4 * 81, OWN = W + 4 * S, INNER = 2 * W;
 constexpr float SHARPNESS = 3, LIMIT = 20, THIRD = 1.f / 3;
 
-// In the order of `SudokuLayer.parameters()`.
+// In the order in which `run_sudoku_layer` joins them.
 struct Weights {
     float scores[S][W], own[INNER][OWN], own_bias[INNER], line_box_cell[3][INNER][W], down[W][INNER], down_bias[W];
 };
