@@ -7,8 +7,8 @@ method: 32 clients send 1,000 requests in a shuffled order. 900 are good, and re
 commands: [python examples/split_mawps.py mawps.jsonl runs/mawps, python benchmarks/serving_soak.py arithmetic=arithmetic
     word_problems=runs/mawps/test.jsonl --record serving_soak]
 version: 0.2.0
-hardware: 1 thread(s) of Intel Xeon, with torch 2.13.0+cpu
+hardware: 1 thread(s) of AMD EPYC, with torch 2.13.0+cpu
 tables:
 - - [Model, Correct, Refused with a 4xx, Abandoned, Wrong, Resident MB after each fifth]
-  - ['`arithmetic`', '900', '50', '50', '0', '482, 483, 479, 478, 490']
-  - ['`word_problems`', '900', '50', '50', '0', '1169, 1205, 1146, 1166, 1119']
+  - ['`arithmetic`', '900', '50', '50', '0', '457, 458, 459, 459, 460']
+  - ['`word_problems`', '900', '50', '50', '0', '1172, 1160, 1172, 1173, 1168']
