@@ -8,14 +8,17 @@ version: 0.2.0
 hardware: 2 thread(s) of AMD EPYC, with torch 2.13.0+cpu
 tables:
 - - [Part, Of, Figure]
-  - [sudokus, default, '3,372 (3,072 to 3,843) ms']
-  - [sudokus, refilled, '2,719 (2,539 to 3,303) ms']
-  - [sudokus, compiled and refilled, '1,191 (1,183 to 1,325) ms']
+  - [sudokus, default, '3,299 (2,977 to 3,545) ms']
+  - [sudokus, refilled, '2,647 (2,436 to 2,941) ms']
+  - [sudokus, compiled and refilled, '1,120 (1,101 to 1,278) ms']
   - [sudokus, 'default, solved', '128 of 128, in 2,731 evaluations']
   - [sudokus, default, 11% of the limit]
   - [sudokus, 'refilled, solved', '128 of 128, in 2,731 evaluations']
   - [sudokus, refilled, 14% of the limit]
   - [sudokus, 'compiled and refilled, solved', '128 of 128, in 2,731 evaluations']
-  - [sudokus, compiled and refilled, 31% of the limit]
-  - [sudokus, default / refilled, 1.21 (1.16 to 1.24)]
-  - [sudokus, default / compiled and refilled, 2.83 (2.60 to 2.90)]
+  - [sudokus, compiled and refilled, 32% of the limit]
+  - [sudokus, default / refilled, 1.22 (1.21 to 1.25)]
+  - [sudokus, default / compiled and refilled, 2.77 (2.70 to 2.94)]
+findings: 'The target, 3×, is missed. About half of the fastest path''s time is in the C++ kernel, and the rest in the PyTorch
+  operations around it: the normalisation between loops, the embedding, the noise and the sampler. Keeping 8, 32 or 64 rows
+  in the network is slower than keeping 16.'

@@ -1,4 +1,4 @@
-# The bundled `countdown`, for three to five numbers. First train countdown3.yaml, which it goes on from.
+# Countdown with three to five numbers. First train countdown3.yaml, which it goes on from.
 base: countdown3.yaml
 model_name_or_path: runs/countdown3
 data: countdown3,4,5
