@@ -1,7 +1,6 @@
 """The bundled models' answers on llama.cpp, at each quantisation, against those of the torch engine."""
 
 import argparse
-from collections import Counter
 
 from benchmarks.engines.problems import MODELS, add_runs_argument, answer, exported, problems_of
 from benchmarks.result_files import add_record_argument, report
@@ -36,8 +35,8 @@ def main() -> None:
             found = answer(model, tokenizer, problems, BATCH_SIZE)
             same = 100 * sum(map(str.__eq__, found.texts, expected.texts)) / len(problems)
             size = model.backbone.gguf_file.stat().st_size / 1e6
-            changes = Counter(zip(expected.right, found.right, strict=True))
-            figures = f"{same:.1f}", f"{changes[True, False]} / {changes[False, True]}", f"{size:.1f}"
+            lost, won = found.lost_and_won(expected)
+            figures = f"{same:.1f}", f"{lost} / {won}", f"{size:.1f}"
             table.append(
                 (f"llama.cpp, {quantization}{' `--keep_ffn_down`' * keep_ffn_down}", found.with_interval(), *figures)
             )

@@ -24,8 +24,7 @@ def main() -> None:
             answers = answer(model, tokenizer, problems, 27, SAMPLES, num_flow_steps=steps)
             if steps == STEPS[0]:
                 full = answers
-            changes = [now - before for now, before in zip(answers.right, full.right, strict=True)]
-            table.append((steps, f"{answers.accuracy:.1f}", changes.count(-1), changes.count(1)))
+            table.append((steps, f"{answers.accuracy:.1f}", *answers.lost_and_won(full)))
             print(name, *table[-1], flush=True)
         tables.append(table)
     report(tables, args.record)

@@ -36,6 +36,10 @@ class Answers:
     def accuracy(self) -> float:
         return 100 * sum(self.right) / len(self.right)
 
+    def lost_and_won(self, before: "Answers") -> tuple[int, int]:
+        changes = [now - then for now, then in zip(self.right, before.right, strict=True)]
+        return changes.count(-1), changes.count(1)
+
     def with_interval(self) -> str:
         low, high = wilson_interval(sum(self.right), len(self.right))
         return f"{self.accuracy:.1f} ({100 * low:.1f}–{100 * high:.1f})"
