@@ -3,7 +3,7 @@ section: Solvers
 method: The sequence backbone has about 425,000 parameters, and one training seed. `countdown3.yaml` gives it 8,000 updates
   of 96 on generated puzzles with three numbers, about 25 minutes, and `countdown.yaml` 7,500 more with three to five, about
   45. No generated puzzle has a target of the test sets of Ye et al. (2025), which have 1,000 puzzles each. The budget is
-  32 evaluations, and the checker is strict. A random string solves none.
+  32 evaluations, and the checker is strict.
 commands: [latent-reasoning train examples/recipes/solvers/countdown3.yaml, latent-reasoning train examples/recipes/solvers/countdown.yaml,
   latent-reasoning eval runs/countdown3 --data cd3_test.jsonl --num_steps 32 --batch_size 250 --num_timed 0, latent-reasoning
     eval runs/countdown --data cd3_test.jsonl cd4_test.jsonl cd5_test.jsonl --num_steps 32 --samplers held --batch_size 250

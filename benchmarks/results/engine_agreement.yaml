@@ -21,6 +21,4 @@ tables:
   - ['llama.cpp, Q4_K_M', 100.0 (98.1–100.0), '100.0', 0 / 0, '0.2']
   - ['llama.cpp, Q8_0 `--keep_ffn_down`', 100.0 (98.1–100.0), '100.0', 0 / 0, '0.4']
 findings: The f16 target is met. Plain Q8_0 misses its target on `word_problems`, where it loses two points, and meets it
-  with `--keep_ffn_down`. That was chosen on the 108 validation problems, with three samples each. There no variant loses
-  any accuracy, and the share of f16's texts is 97.5% for plain Q8_0, 97.5% with the embeddings at f16, 98.1% with attention
-  at f16 and 98.8% with `ffn_down` at f16.
+  with `--keep_ffn_down`. Those matrices were chosen over attention's and the embeddings on the validation problems.

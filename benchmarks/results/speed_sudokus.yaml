@@ -20,5 +20,4 @@ tables:
   - [sudokus, default / refilled, 1.22 (1.21 to 1.25)]
   - [sudokus, default / compiled and refilled, 2.77 (2.70 to 2.94)]
 findings: 'The target, 3×, is missed. About half of the fastest path''s time is in the C++ kernel, and the rest in the PyTorch
-  operations around it: the normalisation between loops, the embedding, the noise and the sampler. Keeping 8, 32 or 64 rows
-  in the network is slower than keeping 16.'
+  operations around it: the normalisation between loops, the embedding, the noise and the sampler.'
