@@ -5,6 +5,7 @@ import socket
 from multiprocessing.connection import wait
 
 from accelerate.state import AcceleratorState, DistributedType, PartialState
+from torch.distributed import distributed_c10d
 
 from tests.support.killing import PROCESSES
 
@@ -22,6 +23,23 @@ def allow_fsdp_on_a_cpu():
                 fsdp_plugin.set_mixed_precision(state.mixed_precision)
 
     AcceleratorState.__init__ = sharding
+    _give_gloo_one_worker()
+
+
+def _give_gloo_one_worker():
+    """Its two workers both store the name of the last finished collective, with no lock (PyTorch 2.13).
+
+    DTensor's all-gather has a name long enough for the heap, where a rare collision frees it twice.
+    """
+    gloo = distributed_c10d.ProcessGroupGloo
+    initialize = gloo.__init__
+
+    def with_one_worker(group, store, rank, size, timeout):
+        options = gloo._Options()
+        options._devices, options._threads, options._timeout = [gloo.create_device(interface="lo")], 1, timeout
+        initialize(group, store, rank, size, options)
+
+    gloo.__init__ = with_one_worker
 
 
 def run_sharded(function, *arguments):
@@ -40,6 +58,6 @@ def run_sharded(function, *arguments):
 
 def _join(rank, port, function, arguments):
     os.environ.update(RANK=str(rank), LOCAL_RANK=str(rank), WORLD_SIZE="2", LOCAL_WORLD_SIZE="2", OMP_NUM_THREADS="1")
-    os.environ.update(MASTER_ADDR="127.0.0.1", MASTER_PORT=str(port), GLOO_SOCKET_IFNAME="lo")
+    os.environ.update(MASTER_ADDR="127.0.0.1", MASTER_PORT=str(port))
     allow_fsdp_on_a_cpu()
     function(*arguments)
