@@ -26,6 +26,7 @@ SHAPE_OPTIONS = (
     "max_position_embeddings",
     "num_attention_heads",
     "num_hidden_layers",
+    "patch_size",
     "rotary",
 )
 

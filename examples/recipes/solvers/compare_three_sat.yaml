@@ -1,28 +1,14 @@
-# three_sat.yaml beside the paper's methods. All have the same network, optimiser, generator, batch size and updates.
+# three_sat.yaml beside the paper's methods, in the same way as Countdown.
+base: compare_countdown.yaml
 output_dir: runs/compare_three_sat
 task: examples/three_sat.py:ThreeSat
 data: 3sat5,7,9
-endless: true
-max_train_examples: 2000
-max_eval_examples: 200
-model:
-  {hidden_size: 96, num_hidden_layers: 3, num_attention_heads: 3, rotary: true, dropout: 0.0, attn_implementation: sdpa}
-muon: true
-learning_rate: 6e-3
-ema_decay: 0.995
-max_steps: 8000
-per_device_train_batch_size: 96
-per_device_eval_batch_size: 200
-logging_steps: 500
+model: {patch_size: 4}
+max_steps: 2000
+per_device_train_batch_size: 48
 runs:
   held: {recipe: three_sat.yaml}
-  FLM: {method: flm}
-  MDLM: {method: mdlm}
-  CoT: {method: cot}
+  CoT: {per_device_train_batch_size: 44}  # it has 60 positions a formula, and the others 54
 evaluation:
   data: [runs/3sat5_test.jsonl, runs/3sat7_test.jsonl, runs/3sat9_test.jsonl]
-  num_steps: [32]
-  samplers: [held, held_until_valid, euler, entropy, autoregressive]
-  decodings: [greedy]
-  batch_size: 250
-  num_timed: 0
+  num_steps: [1, 8]

@@ -3,6 +3,6 @@ base: own_puzzle.yaml
 data: countdown3
 endless: true
 max_train_examples: 2000
-model: {max_position_embeddings: 80}  # room for countdown.yaml, which goes on from here
+model: {patch_size: 5}  # a number and the sign after it
 torch_compile: true
 output_dir: runs/countdown3

@@ -3,5 +3,5 @@ base: own_puzzle.yaml
 task: examples/three_sat.py:ThreeSat
 data: 3sat5,7,9
 endless: true
-model: {attn_implementation: sdpa}  # formulas are long
+model: {patch_size: 4}  # a clause
 output_dir: runs/three_sat

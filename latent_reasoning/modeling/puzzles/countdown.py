@@ -19,9 +19,11 @@ HELD_OUT = (
     {22, 24, 25, 30, 32, 50, 65, 67, 96} | {14, 39, 41, 57, 62, 81, 87, 89} | {43, 48, 51, 68, 73, 80, 92, 95, 98}
 )
 GENERATED_TARGETS = set(TARGETS) - HELD_OUT
+STEP = "{}{}{}={}"
 MAX_RESULT = 9999  # of a generated step
-WIDTH = 3  # the network's numbers have at least so many digits
-PLAIN_SUMS_KEPT = 1 / 3  # many orders of steps make the same sum, so random steps favour sums
+WIDTH = 4  # the network's numbers have at least so many digits
+PLAIN_SUMS_KEPT = 0.15  # many orders of steps make the same sum, so random steps favour sums
+MAX_SEARCHED = 4  # a search of more numbers is too slow for endless data
 
 
 class Term(NamedTuple):
@@ -54,7 +56,10 @@ class Countdown(Puzzle):
         return "".join(text.split())
 
     def to_network(self, text: str) -> str:
-        """Without the zeros, a denoiser has to guess each number's length before it knows where the next one goes."""
+        """Each number has one width, so that with its sign it fills a patch. A puzzle's go from the largest down."""
+        if re.fullmatch("[0-9]+(,[0-9]+)+", text):
+            *numbers, target = _numbers(text)
+            text = ",".join(map(str, [*sorted(numbers, reverse=True), target]))
         return re.sub("[0-9]+", lambda number: number[0].zfill(WIDTH), text)
 
     def from_network(self, text: str) -> str:
@@ -75,15 +80,21 @@ class Countdown(Puzzle):
 
     def solve(self, puzzle: str) -> str | None:
         *numbers, target = _numbers(puzzle)
-        return _search(numbers, target)
+        numbers.sort(reverse=True)
+        return _plain_sum(numbers, target) or _search(numbers, target)
 
     def generate(self, size: int, rng: random.Random) -> Example:
-        """Random steps on random numbers, until some end at a target. That is a hundred times as fast as searching."""
+        """Random steps on random numbers, until some end at a target.
+
+        Where it is cheap, the answer is `solve`'s: a denoiser that is taught several for one puzzle blends them.
+        """
         require_int("size", size, 2, MAX_NUMBERS)
         while True:
-            numbers = rng.choices(NUMBERS, k=size)
+            numbers = sorted(rng.choices(NUMBERS, k=size), reverse=True)
             if term := _random_term(numbers, rng):
-                return ",".join(map(str, [*numbers, term.value])), ",".join(_written(term))
+                puzzle = ",".join(map(str, [*numbers, term.value]))
+                answer = self.solve(puzzle) if size <= MAX_SEARCHED else _plain_sum(numbers, term.value)
+                return puzzle, answer or ",".join(_written(term))
 
     def symmetry(self, puzzle: str, answer: str, rng: random.Random) -> Example:
         *numbers, target = puzzle.split(",")
@@ -140,18 +151,31 @@ def _joined(a: Term, sign: str, b: Term, value: int) -> Term:
 
 
 def _written(term: Term) -> list[str]:
-    """A sum has one spelling, so a model need not choose: what is added, then what is taken, in the given order."""
+    """A sum has one spelling, so a model need not choose: its terms join the total in the order of the numbers."""
     if term.product:
         a, sign, b = term.product
         return [*_written(a), *_written(b), f"{a.value}{sign}{b.value}={term.value}"]
-    if not term.summands:
-        return []
-    summands = sorted(term.summands, key=lambda summand: (summand[0], summand[1].place))
-    steps, total = [step for _, part in summands for step in _written(part)], summands[0][1].value
-    for sign, part in summands[1:]:
-        before, total = total, total + part.value if sign == "+" else total - part.value
-        steps.append(f"{before}{sign}{part.value}={total}")
+    steps, total = [], 0
+    for index, (sign, part) in enumerate(sorted(term.summands, key=lambda summand: summand[1].place)):
+        before, total = abs(total), total + part.value if sign == "+" else total - part.value
+        steps += _written(part)
+        if index and abs(total) == before + part.value:
+            steps.append(f"{before}+{part.value}={abs(total)}")
+        elif index:
+            steps.append(f"{max(before, part.value)}-{min(before, part.value)}={abs(total)}")
     return steps
+
+
+def _plain_sum(numbers: list[int], target: int) -> str | None:
+    """The first answer that only adds and takes away."""
+    totals = [0]
+    for number in numbers:
+        totals = [total + signed for total in totals for signed in (number, -number)]
+    if target not in totals:
+        return None
+    signs = list(itertools.product("+-", repeat=len(numbers)))[totals.index(target)]
+    terms = (Term(number, place) for place, number in enumerate(numbers))
+    return ",".join(_written(Term(target, 0, summands=tuple(zip(signs, terms, strict=True)))))
 
 
 def _follow(numbers: list[int], answer: str) -> tuple[dict[int, str], list[int]]:
@@ -161,7 +185,7 @@ def _follow(numbers: list[int], answer: str) -> tuple[dict[int, str], list[int]]
         step, cause = _unpadded(written), "is not a step such as 86+28=114"
         if match := re.fullmatch(r"([0-9]{1,41})[-+*/]([0-9]{1,41})=[0-9]+", step):
             a, b = int(match[1]), int(match[2])
-            right = {"{}{}{}={}".format(*made): made[-1] for made in _steps(a, b)}
+            right = {STEP.format(*made): made[-1] for made in _steps(a, b)}
             cause = "is wrong arithmetic" if step not in right else "uses a number that is not at hand"
             if step in right and min(left.count(a), left.count(b)) > (a == b):
                 left.remove(a)
@@ -174,12 +198,12 @@ def _follow(numbers: list[int], answer: str) -> tuple[dict[int, str], list[int]]
 
 
 def _search(numbers: list[int], target: int) -> str | None:
-    """The first answer in a fixed order, so that labels are consistent."""
-    for i, j in itertools.combinations(range(len(numbers)), 2):
-        others = numbers[:i] + numbers[i + 1 : j] + numbers[j + 1 :]
-        for step in _steps(numbers[i], numbers[j]):
-            if not others and step[-1] == target:
-                return "{}{}{}={}".format(*step)
-            if others and (rest := _search([*others, step[-1]], target)):
-                return "{}{}{}={},{}".format(*step, rest)
+    """The first answer in a fixed order. Products come last, as they make the largest numbers."""
+    if len(numbers) == 2:
+        return next((STEP.format(*step) for step in _steps(*numbers) if step[-1] == target), None)
+    pairs = itertools.combinations(range(len(numbers)), 2)
+    moves = [(i, j, step) for i, j in pairs for step in _steps(numbers[i], numbers[j])]
+    for i, j, step in sorted(moves, key=lambda move: "-+/*".index(move[2][1])):
+        if rest := _search([step[-1], *numbers[:i], *numbers[i + 1 : j], *numbers[j + 1 :]], target):
+            return f"{STEP.format(*step)},{rest}"
     return None

@@ -20,6 +20,8 @@ class SolverConfig(PortableConfig):
             backbone reads only the first two.
         max_position_embeddings: Room for the input, any trace and the answer, on the sequence backbone.
         rotary: Whether the sequence backbone also has rotary positions, by which a token finds its neighbours.
+        patch_size: How many characters share a position of the sequence backbone, such as a number and its sign. A
+            prompt's patches are counted off from `[SEP]`, and an answer's from its start. CoT writes single tokens.
         num_loops: How often the geometric backbone runs its layers in one evaluation.
         num_training_loops: Fewer loops for training. With a carried state, that only cuts the same computation
             into shorter pieces, which are far easier to learn from.
@@ -55,6 +57,7 @@ class SolverConfig(PortableConfig):
     num_training_loops: int | None = None
     lay_out: bool = True
     rotary: bool = False
+    patch_size: int = 1
 
     carry_state = False  # an option of the FLM alone
 
@@ -71,6 +74,9 @@ class SolverConfig(PortableConfig):
         require_flag("rotary", self.rotary)
         if self.rotary and (self.backbone != "sequence" or self.hidden_size // self.num_attention_heads % 2):
             raise ValueError("`rotary` needs the `sequence` backbone, and attention heads of an even size.")
+        require_int("patch_size", self.patch_size, 1)
+        if self.patch_size > 1 and self.backbone != "sequence":
+            raise ValueError("`patch_size` needs the `sequence` backbone.")
         if self.backbone == "geometric" and self.task is None:
             raise ValueError("The `geometric` backbone needs a `task`. For boards of your own, use `grid`.")
         if self.num_training_loops is not None:

@@ -176,7 +176,7 @@ class SequenceSolvingTrainer(BaseTrainer):
     def _endless_rows(self, source: str) -> DataLoader:
         args = self.args
         # Most of a pool's puzzles stay for the next step, and making whole batches for it would starve a GPU.
-        size = math.ceil(args.train_batch_size / (MIN_MEAN_STAY if self.pool else 1))
+        size = math.ceil(args.train_batch_size / (min(MIN_MEAN_STAY, args.rollout_steps) if self.pool else 1))
         count = size * args.max_steps * args.gradient_accumulation_steps * args.world_size
         rows = EndlessExamples(source, self.solver, args.seed if args.data_seed is None else args.data_seed, count)
         return DataLoader(rows, size, collate_fn=self.data_collator, num_workers=args.dataloader_num_workers)

@@ -29,6 +29,8 @@ def require_working(puzzle: Puzzle | None, config: Any) -> None:
         raise ValueError(
             f"`working_weight` needs `carry_state`, a `task` with a `working` and a `hidden_size` over {NUM_DIGITS}."
         )
+    if config.patch_size > 1:
+        raise ValueError("`working_weight` needs a state for each character, and so no `patch_size`.")
 
 
 def working_losses(solver: Any, puzzle: Puzzle, rows: dict[str, Tensor], output: Any) -> WorkingLosses:

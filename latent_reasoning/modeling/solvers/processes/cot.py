@@ -10,7 +10,7 @@ from torch import Tensor
 from transformers import DynamicCache
 
 from latent_reasoning.modeling.core.options import require_choice, require_known
-from latent_reasoning.modeling.solvers.backbones.sequence_backbone import CausalBackbone
+from latent_reasoning.modeling.solvers.backbones.sequence_backbone import CausalBackbone, align_right
 from latent_reasoning.modeling.solvers.denoiser import cross_entropy
 from latent_reasoning.modeling.solvers.solver import Sampling, SequenceSolver, SolverLoss, SolverOutput
 from latent_reasoning.modeling.solvers.solver_config import SolverConfig
@@ -49,19 +49,19 @@ class CoTForSequenceSolving(SequenceSolver):
     def forward(self, input_ids: Tensor, labels: Tensor, attention_mask: Tensor | None = None) -> SolverLoss:
         """The mean over rows of the loss per token of `labels`, all that follows `[SEP]`, padded with -100."""
         attention_mask = (input_ids != PAD_ID).long() if attention_mask is None else attention_mask
-        input_ids, attention_mask = _align_right(input_ids, attention_mask)
+        input_ids, attention_mask = align_right(input_ids, attention_mask)
         real = labels >= 0
         labels = labels.where(real, PAD_ID)
         ids = torch.cat([input_ids, labels[:, :-1]], dim=1)
         # No real token attends to the padding after it, and leaving that unmasked keeps the fast causal kernels.
         attention_mask = torch.nn.functional.pad(attention_mask, (0, labels.shape[1] - 1), value=1)
-        logits = self.backbone(ids, attention_mask, keep=labels.shape[1]).float()
+        logits = self.backbone(ids, attention_mask, keep=labels.shape[1], prompt_width=input_ids.shape[1]).float()
         row_losses = (cross_entropy(logits, labels) * real).sum(dim=1) / real.sum(dim=1)
         return SolverLoss(loss=row_losses.mean(), logits=logits)
 
     def solve(self, input_ids: Tensor, attention_mask: Tensor, sampling: Sampling, /, **options: Any) -> SolverOutput:
         require_known(options, [])
-        written, in_answer, in_trace = self._write(*_align_right(input_ids, attention_mask), sampling)
+        written, in_answer, in_trace = self._write(*align_right(input_ids, attention_mask), sampling)
         sequences = written.new_full((len(written), sampling.answer_length), EOS_ID)
         sequences[torch.arange(sampling.answer_length, device=written.device) < in_answer.sum(dim=1, keepdim=True)] = (
             written[in_answer]
@@ -78,9 +78,9 @@ class CoTForSequenceSolving(SequenceSolver):
         trace_end = list_tokens(self.config.characters).index(TRACE_END) if has_trace else -1
         active = torch.ones(len(input_ids), dtype=torch.bool, device=input_ids.device)
         tracing, answered = active & has_trace, torch.zeros_like(active, dtype=torch.long)
-        cache, steps = DynamicCache(), []
+        cache, steps, prompt_width = DynamicCache(), [], input_ids.shape[1]
         while active.any():
-            logits = self.backbone(input_ids, attention_mask, keep=1, cache=cache)
+            logits = self.backbone(input_ids, attention_mask, keep=1, cache=cache, prompt_width=prompt_width)
             input_ids = choose_tokens(token_probabilities(logits), sampling.noise, sampling.do_sample)
             token = input_ids[:, 0]
             steps.append((token, active & ~tracing, active & tracing))
@@ -89,9 +89,3 @@ class CoTForSequenceSolving(SequenceSolver):
             active = active & (token != EOS_ID) & (answered < sampling.answer_length) & has_room
             attention_mask = torch.cat([attention_mask, active[:, None]], dim=1)
         return tuple(torch.stack(column, dim=1) for column in zip(*steps, strict=True))
-
-
-def _align_right(input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor]:
-    """Moves padding to the left, so that every row's next token follows the last column."""
-    order = attention_mask.long().argsort(dim=1, stable=True)
-    return input_ids.gather(1, order), attention_mask.gather(1, order)
