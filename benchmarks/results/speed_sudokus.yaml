@@ -8,16 +8,14 @@ version: 0.2.0
 hardware: 2 thread(s) of AMD EPYC, with torch 2.13.0+cpu
 tables:
 - - [Part, Of, Figure]
-  - [sudokus, default, '3,299 (2,977 to 3,545) ms']
-  - [sudokus, refilled, '2,647 (2,436 to 2,941) ms']
-  - [sudokus, compiled and refilled, '1,120 (1,101 to 1,278) ms']
+  - [sudokus, default, '4,615 (4,241 to 4,684) ms']
+  - [sudokus, refilled, '4,282 (3,261 to 4,367) ms']
+  - [sudokus, compiled and refilled, '1,552 (1,224 to 1,812) ms']
   - [sudokus, 'default, solved', '128 of 128, in 2,731 evaluations']
-  - [sudokus, default, 11% of the limit]
+  - [sudokus, default, 9% of the limit]
   - [sudokus, 'refilled, solved', '128 of 128, in 2,731 evaluations']
-  - [sudokus, refilled, 14% of the limit]
+  - [sudokus, refilled, 10% of the limit]
   - [sudokus, 'compiled and refilled, solved', '128 of 128, in 2,731 evaluations']
-  - [sudokus, compiled and refilled, 32% of the limit]
-  - [sudokus, default / refilled, 1.22 (1.21 to 1.25)]
-  - [sudokus, default / compiled and refilled, 2.77 (2.70 to 2.94)]
-findings: 'The target, 3×, is missed. About half of the fastest path''s time is in the C++ kernel, and the rest in the PyTorch
-  operations around it: the normalisation between loops, the embedding, the noise and the sampler.'
+  - [sudokus, compiled and refilled, 27% of the limit]
+  - [sudokus, default / refilled, 1.09 (1.06 to 1.30)]
+  - [sudokus, default / compiled and refilled, 3.02 (2.55 to 3.46)]

@@ -1,4 +1,4 @@
-"""Runs `SudokuLayer` on a CPU through its C++ twin.
+"""Runs the geometric Sudoku network on a CPU through its C++ twin: layer by layer to train, and whole to solve.
 
 The layer's matrices are so small that PyTorch spends most of its time moving activations, with `torch.compile` too.
 """
@@ -8,7 +8,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -30,11 +30,31 @@ def run_sudoku_layer(layer: Any, hidden: Tensor) -> Tensor:
     """`layer(hidden)`, computed in float32. What does not suit the kernel is left to PyTorch."""
     if not suits_kernel(hidden):
         return layer(hidden)
-    library = _library(layer.scores.in_features, layer.scores.out_features)
-    groups = layer.line.weight, layer.box.weight, layer.cell.weight
-    parts = layer.scores.weight, layer.own.weight, layer.own.bias, *groups, layer.down.weight, layer.down.bias
-    weights = torch.cat([part.flatten() for part in parts]).float()
+    library, weights = _library(layer.scores.in_features, layer.scores.out_features), _joined(_weights_of(layer))
     return _Layer.apply(library, weights, hidden.float().contiguous(), torch.is_grad_enabled()).to(hidden.dtype)
+
+
+def predict_sudoku(
+    network: Any, puzzle: Tensor, state: Tensor, time: Tensor, carried: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    """`network.predict`, computed in float32 and without a gradient."""
+    ends = [network.embed.weight.T, network.embed.bias, network.head.weight]
+    weights = _joined([*ends, *(weight for layer in network.layers for weight in _weights_of(layer))])
+    inputs = torch.stack([puzzle, state, time.expand_as(state)], dim=1).float()
+    logits, hidden = weights.new_empty(state.shape), weights.new_empty(len(state), 3, 3, 3, 3, 9, network.width)
+    carried = weights.new_empty(0) if carried is None else carried.float().contiguous()
+    library = _library(network.width, network.layers[0].scores.out_features)
+    _call(partial(library.predict, len(network.layers), network.num_loops), weights, inputs, carried, hidden, logits)
+    return logits.to(state.dtype), hidden.to(state.dtype)
+
+
+def _weights_of(layer: Any) -> list[Tensor]:
+    groups = layer.line.weight, layer.box.weight, layer.cell.weight
+    return [layer.scores.weight, layer.own.weight, layer.own.bias, *groups, layer.down.weight, layer.down.bias]
+
+
+def _joined(weights: list[Tensor]) -> Tensor:
+    return torch.cat([weight.flatten() for weight in weights]).float()
 
 
 class _Layer(torch.autograd.Function):
@@ -55,10 +75,10 @@ class _Layer(torch.autograd.Function):
         return None, d_weights.sum(0), d_hidden, None
 
 
-def _call(function: Any, weights: Tensor, hidden: Tensor, *others: Tensor) -> None:
+def _call(function: Any, weights: Tensor, rows: Tensor, *others: Tensor) -> None:
     """An empty tensor's address is null."""
-    addresses = [ctypes.c_void_p(tensor.data_ptr()) for tensor in (weights, hidden, *others)]
-    function(torch.get_num_threads(), len(hidden), *addresses)
+    addresses = [ctypes.c_void_p(tensor.data_ptr()) for tensor in (weights, rows, *others)]
+    function(torch.get_num_threads(), len(rows), *addresses)
 
 
 @cache

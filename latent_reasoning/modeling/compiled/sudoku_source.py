@@ -1,4 +1,4 @@
-"""`SudokuLayer` and its gradient in C++. It is a string so that it travels with a checkpoint.
+"""`SudokuLayer`, its gradient and `SudokuBackbone` in C++. As a string, it travels with a checkpoint.
 
 A puzzle goes through all the stages before the next one starts, and so stays in the core's cache. The names are
 those of the PyTorch layer, which is the reference. `W` is the width and `S` the number of scores.
@@ -20,10 +20,11 @@ constexpr int LANES = 4, ACCUMULATORS = 12, TILE_VECTORS = 4;
 constexpr int PAIRS = 729, GROUPS = 4 * 81, OWN = W + 4 * S, INNER = 2 * W;
 constexpr float SHARPNESS = 3, LIMIT = 20, THIRD = 1.f / 3;
 
-// In the order in which `run_sudoku_layer` joins them.
+// In the order in which `sudoku_kernel` joins them.
 struct Weights {
     float scores[S][W], own[INNER][OWN], own_bias[INNER], line_box_cell[3][INNER][W], down[W][INNER], down_bias[W];
 };
+struct Ends { float embed[4][W], embed_bias[W], head[W]; };
 
 constexpr int divisor(int n, int most) { return n % most ? divisor(n, most - 1) : most; }
 constexpr int lanes_for(int n, int lanes = LANES) { return n % lanes ? lanes_for(n, lanes / 2) : lanes; }
@@ -77,10 +78,21 @@ inline float exponential(float x) {
     return y;
 }
 
+// Returns the factor by which it scaled.
+inline float normalize(const float* __restrict from, float* __restrict to) {
+    float mean = 0, variance = 0;
+    _Pragma("omp simd reduction(+:mean)") EACH(j, W) mean += from[j] * (1.f / W);
+    _Pragma("omp simd reduction(+:variance)") EACH(j, W) variance += (from[j] - mean) * (from[j] - mean);
+    float factor = 1 / std::sqrt(variance / W + 1e-5f);
+    _Pragma("omp simd") EACH(j, W) to[j] = (from[j] - mean) * factor;
+    return factor;
+}
+
 struct Layer {
     alignas(64) float own_input[PAIRS][OWN], scores[PAIRS][S], weights[PAIRS][S], totals[GROUPS][S], sums[GROUPS][W];
     alignas(64) float heard[GROUPS][INNER], inner[PAIRS][INNER], d_own_input[PAIRS][OWN], d_sums[GROUPS][W];
     alignas(64) float scores_t[W][S], own_t[OWN][INNER], line_box_cell_t[3][W][INNER], down_t[INNER][W];
+    alignas(64) float states[2][PAIRS][W];  // between the layers of `predict`
     alignas(64) Weights w;
     float scale[PAIRS];
 
@@ -92,14 +104,7 @@ struct Layer {
 
     // Fills `own_input` with the normalised state and its shares, and `sums` with the groups' sums.
     void read(const float (*__restrict hidden)[W]) {
-        EACH(p, PAIRS) {
-            float mean = 0, variance = 0;
-            _Pragma("omp simd reduction(+:mean)") EACH(j, W) mean += hidden[p][j] * (1.f / W);
-            _Pragma("omp simd reduction(+:variance)") EACH(j, W)
-                variance += (hidden[p][j] - mean) * (hidden[p][j] - mean);
-            float factor = scale[p] = 1 / std::sqrt(variance / W + 1e-5f);
-            _Pragma("omp simd") EACH(j, W) own_input[p][j] = (hidden[p][j] - mean) * factor;
-        }
+        EACH(p, PAIRS) scale[p] = normalize(hidden[p], own_input[p]);
         clear(scores);
         add_product<PAIRS, S, W>(scores, rows(own_input), scores_t);
         float *score = scores[0], *weight = weights[0];
@@ -195,6 +200,37 @@ extern "C" void backward(int parts, int count, const Weights* weights, const Sta
                          const State* d_output, State* d_hidden, Weights* d_weights) {
     in_parts(parts, count, *weights, [&](Layer& layer, int i, int part) {
         layer.backward(hidden[i], inner[i], d_output[i], d_hidden[i], d_weights[part]);
+    });
+}
+
+struct Inputs { float puzzle[PAIRS], state[PAIRS], time[PAIRS]; };
+
+inline void add_embedding(const Ends& ends, const Inputs& in, const State& hidden, State& __restrict sum) {
+    EACH(cell, 81) {
+        float given = 0;
+        EACH(digit, 9) given += in.puzzle[9 * cell + digit];
+        for (int p = 9 * cell; p < 9 * cell + 9; p++) _Pragma("omp simd") EACH(j, W)
+            sum[p][j] = hidden[p][j] + ends.embed_bias[j] + in.puzzle[p] * ends.embed[0][j] + given * ends.embed[1][j]
+                        + in.state[p] * ends.embed[2][j] + in.time[p] * ends.embed[3][j];
+    }
+}
+
+// The layers' weights follow `ends`. A null `carried` stands for zeros.
+extern "C" void predict(int depth, int loops, int parts, int count, const Ends* ends, const Inputs* inputs,
+                        const State* carried, State* hidden, float (*logits)[PAIRS]) {
+    static const State zeros = {};
+    auto weights = reinterpret_cast<const Weights*>(ends + 1);
+    in_parts(parts, count, *weights, [&](Layer& layer, int i, int) {
+        EACH(loop, loops) {
+            add_embedding(*ends, inputs[i], loop ? hidden[i] : carried ? carried[i] : zeros, layer.states[0]);
+            EACH(k, depth) layer.load(weights[k]), layer.forward(layer.states[k % 2], layer.states[1 - k % 2]);
+            EACH(p, PAIRS) normalize(layer.states[depth % 2][p], hidden[i][p]);
+        }
+        EACH(p, PAIRS) {
+            float logit = 0;
+            _Pragma("omp simd reduction(+:logit)") EACH(j, W) logit += hidden[i][p][j] * ends->head[j];
+            logits[i][p] = logit;
+        }
     });
 }
 """

@@ -96,10 +96,6 @@ class Countdown(Puzzle):
                 answer = self.solve(puzzle) if size <= MAX_SEARCHED else _plain_sum(numbers, term.value)
                 return puzzle, answer or ",".join(_written(term))
 
-    def symmetry(self, puzzle: str, answer: str, rng: random.Random) -> Example:
-        *numbers, target = puzzle.split(",")
-        return ",".join([*rng.sample(numbers, len(numbers)), target]), answer
-
     def purpose(self, answer_length: int | None) -> str:
         return "Countdown puzzles like those it was trained on: the numbers, then the target"
 

@@ -71,7 +71,7 @@ class Puzzle:
         return text
 
     def from_network(self, text: str) -> str:
-        """Undoes `to_network`, on any text that a model wrote. It changes the spelling, and repairs nothing."""
+        """The user's spelling of a prompt, or of any text that a model wrote. It repairs nothing."""
         return text
 
     def solve(self, puzzle: str) -> str | None:

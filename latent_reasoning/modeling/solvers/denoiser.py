@@ -13,7 +13,6 @@ from latent_reasoning.modeling.solvers.backbones.geometric_backbones import (
     MazeBackbone,
     PixelBackbone,
     SudokuBackbone,
-    SudokuLayer,
 )
 from latent_reasoning.modeling.solvers.backbones.grid_backbone import GridBackbone
 from latent_reasoning.modeling.solvers.backbones.sequence_backbone import SequenceBackbone
@@ -170,16 +169,15 @@ class DenoisingSolver(SequenceSolver):
 
     def _compiled_evaluate(self, *inputs: Any) -> tuple[Tensor, Tensor | None]:
         from latent_reasoning.modeling.compiled.compilation import compiled, let_vary, using_attention
-        from latent_reasoning.modeling.compiled.sudoku_kernel import run_sudoku_layer, suits_kernel
+        from latent_reasoning.modeling.compiled.sudoku_kernel import predict_sudoku, suits_kernel
 
         def run_compiled(layer: torch.nn.Module, hidden: Tensor, *others: Tensor | None) -> Tensor:
-            if isinstance(layer, SudokuLayer) and suits_kernel(hidden):
-                return run_sudoku_layer(layer, hidden)
             rows = [tensor if tensor is None else let_vary(tensor.contiguous(), 0) for tensor in (hidden, *others)]
             return compiled(type(layer).forward, self.device.type)(layer, *rows)
 
         if isinstance(self.backbone, GeometricBackbone):  # one layer serves all its loops, which would unroll
-            with self.backbone.running_layers_by(run_compiled):
+            has_kernel = type(self.backbone) is SudokuBackbone and suits_kernel(self.backbone.head.weight)
+            with self.backbone.running_by(run_compiled, predict_sudoku if has_kernel else None):
                 return self.evaluate(*inputs)
         rows = [tensor if tensor is None else let_vary(tensor.contiguous(), 0) for tensor in inputs]
         # Flash attention's masks are made on the host. SDPA has a flash kernel too.

@@ -26,7 +26,6 @@ class RolloutPool:
     In the other steps the prediction is moved a share `teacher_pull` of the way to the answer. That is a hint so far
     below the noise that the model must add it up over steps. When sampling, it takes the noise alone for such hints,
     and so makes a guess and follows it through, where a model taught without hints would stay undecided.
-    With `hinted_shares`, a puzzle has hints at some positions only, and the model must work out the others from them.
     """
 
     def __init__(
@@ -38,11 +37,9 @@ class RolloutPool:
         teacher_pull: float = 0.0,
         solved_steps: int = SOLVED_STEPS,
         size: int = 0,
-        hinted_shares: list[float] | None = None,
     ) -> None:
         self.config, self.max_steps, self.check, self.size = config, max_steps, check, size
         self.teacher_share, self.teacher_pull, self.solved_steps = teacher_share, teacher_pull, solved_steps
-        self.hinted_shares = hinted_shares
         self.rows: dict[str, Tensor] = {}
 
     @property
@@ -53,8 +50,7 @@ class RolloutPool:
         rows = self._refilled(input_ids, labels)
         answer = F.one_hot(rows["labels"], self.config.vocab_size).float()
         taught = torch.rand_like(answer[:, :1, :1]) < self.teacher_share
-        pull = self.teacher_pull * rows["hinted"] if "hinted" in rows else self.teacher_pull
-        fed = answer.where(taught, rows["prediction"].to(answer).lerp(answer, pull))
+        fed = answer.where(taught, rows["prediction"].to(answer).lerp(answer, self.teacher_pull))
         state = held_state(fed, torch.randn_like(answer), self.config.held_time)
         output = model(input_ids=rows["input_ids"], labels=rows["labels"], state=state, carried=rows.get("carried"))
         rows["prediction"] = output.logits.detach().softmax(dim=-1)
@@ -78,9 +74,6 @@ class RolloutPool:
         counters = {name: torch.zeros_like(labels[:, 0]) for name in ("steps", "solved")}
         prediction = torch.zeros(*labels.shape, self.config.vocab_size, device=labels.device)
         new = {"input_ids": input_ids, "labels": labels, "prediction": prediction, **counters}
-        if self.hinted_shares:
-            draws, (least, most) = torch.rand_like(prediction[..., :1]), self.hinted_shares
-            new["hinted"] = (draws < least + (most - least) * torch.rand_like(draws[:, :1])).float()
         if not self.rows or len(labels) > len(self.rows["labels"]):
             return new
         width = max(input_ids.shape[1], self.rows["input_ids"].shape[1])

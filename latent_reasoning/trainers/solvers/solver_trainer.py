@@ -37,7 +37,7 @@ from latent_reasoning.trainers.solvers.solver_rollouts import MIN_MEAN_STAY, SOL
 from latent_reasoning.trainers.solvers.working_loss import require_working, working_losses
 
 TRAINED_WEIGHTS_NAME = "trained_weights.safetensors"
-ROLLOUT_OPTIONS = ("rollout_steps", "teacher_share", "teacher_pull", "hinted_shares", "working_weight")
+ROLLOUT_OPTIONS = ("rollout_steps", "teacher_share", "teacher_pull", "working_weight")
 HIDDEN = re.compile(r"\.(blocks|neighbours|layers)\.")
 
 
@@ -71,9 +71,6 @@ class SequenceSolvingConfig(BaseConfig):
     teacher_pull: float = field(
         default=0.0, metadata={"help": "How far the other steps' predictions are moved to the answer, from 0 to 1."}
     )
-    hinted_shares: list[float] | None = field(
-        default=None, metadata={"help": "The least and the greatest share of an answer's positions that get that pull."}
-    )
     working_weight: float = field(
         default=0.0, metadata={"help": "The weight of a loss that teaches the carried state the task's `working`."}
     )
@@ -82,11 +79,6 @@ class SequenceSolvingConfig(BaseConfig):
         require_number("ema_decay", self.ema_decay, 0, 1)
         require_number("teacher_share", self.teacher_share, 0, 1)
         require_number("teacher_pull", self.teacher_pull, 0, 1)
-        if self.hinted_shares is not None:
-            if not (isinstance(self.hinted_shares, list) and len(self.hinted_shares) == 2 and self.teacher_pull):
-                raise ValueError("`hinted_shares` needs two numbers, such as [0.3, 0.9], and a `teacher_pull`.")
-            require_number("hinted_shares", self.hinted_shares[0], 0, 1)
-            require_number("hinted_shares", self.hinted_shares[1], self.hinted_shares[0], 1)
         require_number("working_weight", self.working_weight, 0, 1000)
         require_int("rollout_steps", self.rollout_steps, 2)
         if self.cpu_kernel and self.bf16 is None:  # type: ignore[has-type]
@@ -185,7 +177,7 @@ class SequenceSolvingTrainer(BaseTrainer):
         return super().get_train_dataloader() if self.endless is None else self.accelerator.prepare(self.endless)
 
     def _kernel(self) -> AbstractContextManager:
-        return self.solver.backbone.running_layers_by(run_sudoku_layer) if self.args.cpu_kernel else nullcontext()
+        return self.solver.backbone.running_by(run_sudoku_layer) if self.args.cpu_kernel else nullcontext()
 
     def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> Any:
         self._scores = {}
@@ -302,12 +294,9 @@ def _build_pool(model: Any, args: SequenceSolvingConfig, is_endless: bool) -> Ro
         # A finished working must last, and only then is the answer taught.
         solved_steps = args.rollout_steps if args.working_weight else SOLVED_STEPS
         size = args.per_device_train_batch_size if is_endless else 0
-        options: Any = {
-            "teacher_pull": args.teacher_pull,
-            "solved_steps": solved_steps,
-            "hinted_shares": args.hinted_shares,
-        }
-        return RolloutPool(model.config, args.rollout_steps, args.teacher_share, check, size=size, **options)
+        return RolloutPool(
+            model.config, args.rollout_steps, args.teacher_share, check, args.teacher_pull, solved_steps, size
+        )
     for name in ROLLOUT_OPTIONS:
         if getattr(args, name) != getattr(SequenceSolvingConfig, name):
             raise ValueError(f"`{name}` needs an FLM with a `held_time`.")

@@ -6,7 +6,7 @@ from datasets import Dataset
 
 from latent_reasoning import SequenceSolvingConfig, SequenceSolvingTrainer
 from latent_reasoning.modeling.compiled import sudoku_kernel
-from latent_reasoning.modeling.compiled.sudoku_kernel import run_sudoku_layer
+from latent_reasoning.modeling.compiled.sudoku_kernel import predict_sudoku, run_sudoku_layer
 from latent_reasoning.modeling.solvers.backbones.geometric_backbones import SudokuLayer
 from tests.support.tiny_solvers import FLM, SOLVED_SUDOKU, SUDOKU, encode, tiny_solver
 
@@ -33,6 +33,19 @@ def test_the_output_and_every_gradient_are_pytorchs(width, threads):
         assert (ours - theirs).norm() < 2e-3 * theirs.norm()  # a ReLU at the edge may fall either way
     with torch.no_grad():
         assert torch.equal(run_sudoku_layer(layer, hidden), output)
+
+
+@pytest.mark.parametrize(("layers", "loops", "threads"), [(1, 1, 1), (2, 3, 2)], indirect=["threads"])
+@torch.no_grad()
+def test_the_whole_network_predicts_and_carries_what_pytorchs_does(layers, loops, threads):
+    network = tiny_solver(FLM, **HELD, num_hidden_layers=layers, num_loops=loops).backbone
+    for weight in network.parameters():
+        weight.normal_(std=0.2)
+    inputs, carried = (torch.rand(3, 81, 9), torch.randn(3, 81, 9), torch.rand(3, 81, 1)), None
+    for _ in range(2):
+        expected = network.predict(*inputs, carried)
+        torch.testing.assert_close(predict_sudoku(network, *inputs, carried), expected, atol=1e-3, rtol=0)
+        carried = expected[1]
 
 
 def test_bfloat16_is_computed_in_float32_and_rounded():

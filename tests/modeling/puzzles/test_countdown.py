@@ -80,18 +80,24 @@ def test_the_generated_splits_do_not_meet_and_do_not_depend_on_their_size():
     assert load_examples("countdown2", split="test", limit=7)["input"][:] == splits[2][:7]
 
 
-def test_a_generated_sum_adds_and_then_takes_its_numbers_in_their_order():
-    rng = random.Random(0)
-    sums = [e for e in (Countdown().generate(5, rng) for _ in range(200)) if not set(e[1]) & set("*/")]
-    assert len(sums) > 50
-    for puzzle, answer in sums:
-        steps, numbers = re.findall(r"([-+])(\d+)=", answer), puzzle.split(",")[:-1]
-        added = [re.match(r"\d+", answer)[0], *(number for sign, number in steps if sign == "+")]
-        taken = [number for sign, number in steps if sign == "-"]
-        assert "-+" not in "".join(sign for sign, _ in steps)
-        for part in (added, taken):
-            rest = iter(numbers)
-            assert all(number in rest for number in part)
+@pytest.mark.parametrize(
+    ("puzzle", "answer"),
+    [
+        ("13,86,31,28,102", "86+31=117,117-28=89,89+13=102"),
+        ("30,50,40,40", "50-40=10,10+30=40"),
+        ("30,40,50,20", "50-40=10,30-10=20"),
+        ("2,3,50,56", "3*2=6,6+50=56"),
+        ("2,3,50,11", None),
+    ],
+)
+def test_a_puzzle_has_one_label_in_which_a_sum_goes_from_its_largest_number_down(puzzle, answer):
+    assert Countdown().solve(puzzle) == answer
+
+
+@pytest.mark.parametrize("size", [3, 4])
+def test_a_small_generated_puzzle_has_that_label(size):
+    examples = [Countdown().generate(size, random.Random(seed)) for seed in range(50)]
+    assert all(Countdown().solve(puzzle) == answer for puzzle, answer in examples)
 
 
 def test_a_generator_with_several_sizes_gives_them_in_turn():
@@ -101,21 +107,22 @@ def test_a_generator_with_several_sizes_gives_them_in_turn():
 
 
 def test_the_network_has_numbers_of_one_width_and_the_user_does_not():
-    model = always_answering(tiny_solver(FLM, task="countdown", answer_length=24), "100-100=000,000+007=007")
+    model = always_answering(tiny_solver(FLM, task="countdown", answer_length=30), "0100-0100=0000,0000+0007=0007")
     prompt = model.encode_prompt("100 7 100 7", model.saved_tokenizer)
-    assert model.to_text(prompt[:-1]) == "100,007,100,007" and model.read_prompt(prompt)[0] == "100,7,100,7"
+    assert model.to_text(prompt[:-1]) == "0100,0100,0007,0007" and model.read_prompt(prompt)[0] == "100,100,7,7"
     result = LatentReasoningPipeline(model, model.saved_tokenizer)("100 7 100 7", num_steps=1)
     assert (result["answer"], result["valid"]) == ("100-100=0,0+7=7", True)
     assert not Countdown().is_solved("4,4,8", "4+4=08")
 
 
 def test_a_page_marks_a_wrong_step_where_the_network_wrote_it():
-    model = always_answering(tiny_solver(FLM, task="countdown", answer_length=24), "004+004=008,008-003=006")
-    assert list(solver_steps(model, "4,4,3,5", {"num_steps": 1})["data"]["frames"][-1]["wrong"]) == list(range(12, 23))
+    model = always_answering(tiny_solver(FLM, task="countdown", answer_length=30), "0004+0004=0008,0008-0003=0006")
+    assert list(solver_steps(model, "4,4,3,5", {"num_steps": 1})["data"]["frames"][-1]["wrong"]) == list(range(15, 29))
 
 
 @pytest.mark.parametrize("options", [{}, {"endless": "countdown2"}, {"augment": True}])
-def test_training_is_on_the_networks_spelling_and_the_card_shows_the_users(options, tmp_path):
+def test_training_is_on_the_networks_spelling_and_the_card_shows_the_users(options, tmp_path, monkeypatch):
+    monkeypatch.setattr(Countdown, "symmetry", lambda self, puzzle, answer, rng: (puzzle, answer))
     model, seen = tiny_solver(FLM, task="countdown"), []
     model.register_forward_pre_hook(lambda _, args, batch: seen.append(batch), with_kwargs=True)
     args = quick_args(SequenceSolvingConfig, tmp_path, max_steps=1, augment="augment" in options)
@@ -123,6 +130,6 @@ def test_training_is_on_the_networks_spelling_and_the_card_shows_the_users(optio
     trainer = SequenceSolvingTrainer(model, args, rows, endless=options.get("endless"))
     trainer.train()
     trainer.save_model()
-    assert all(re.fullmatch(r"\d{3},\d{3},\d{3}", model.to_text(ids[:-1])) for ids in seen[0]["input_ids"].tolist())
-    assert all(re.fullmatch(r"\d{3}.\d{3}=\d{3}", model.to_text(ids[:-1])) for ids in seen[0]["labels"].tolist())
+    assert all(re.fullmatch(r"\d{4},\d{4},\d{4}", model.to_text(ids[:-1])) for ids in seen[0]["input_ids"].tolist())
+    assert all(re.fullmatch(r"\d{4}.\d{4}=\d{4}", model.to_text(ids[:-1])) for ids in seen[0]["labels"].tolist())
     assert f"text: {rows[0]['input']}" in (tmp_path / "README.md").read_text(encoding="utf-8")

@@ -28,6 +28,7 @@ MAZE_MODEL = {
     "held_time": 0.4,
     "carry_state": True,
 }
+PATCHED_MODEL = {"task": "maze_hard", "held_time": 0.4, "carry_state": True, "hidden_size": 32, "patch_size": 2}
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +40,7 @@ def make_trainer(model, folder, data, **options):
     return SequenceSolvingTrainer(model, quick_args(SequenceSolvingConfig, folder, warmup_steps=0, **options), data)
 
 
-def run_pool(teacher_share, batches, length=1, check=None, pull=0, time=0.4, **options):
+def run_pool(teacher_share, batches, length=1, check=None, pull=0, **options):
     """The model always says 1, so it solves exactly the puzzles whose answer that is."""
     calls = []
 
@@ -50,7 +51,7 @@ def run_pool(teacher_share, batches, length=1, check=None, pull=0, time=0.4, **o
         logits = 20 * F.one_hot(torch.ones_like(labels), 3).float()
         return SimpleNamespace(logits=logits, carried=(carried + 1).requires_grad_())
 
-    pool = RolloutPool(SimpleNamespace(vocab_size=3, held_time=time), 3, teacher_share, check, pull, **options)
+    pool = RolloutPool(SimpleNamespace(vocab_size=3, held_time=0.4), 3, teacher_share, check, pull, **options)
     for width, (puzzles, answers) in enumerate(batches, start=1):
         pool.step(
             model, torch.tensor(puzzles)[:, None].repeat(1, width), torch.tensor(answers)[:, None].repeat(1, length)
@@ -87,14 +88,6 @@ def test_the_state_comes_from_the_models_own_prediction_or_from_the_teacher(shar
     torch.testing.assert_close(states, torch.tensor(means), atol=0.04, rtol=0)
 
 
-def test_each_puzzle_keeps_its_own_hinted_positions():
-    batches = [(list(range(50)), [2] * 50)] * 2
-    calls = run_pool(0, batches, length=2000, pull=1, time=0.99, hinted_shares=[0.3, 0.9])
-    first, second = (call["state"][..., 2] > 0.5 for call in calls)
-    shares = first.float().mean(dim=1)
-    assert torch.equal(first, second) and 0.26 < shares.min() < 0.4 and 0.8 < shares.max() < 0.94
-
-
 @pytest.mark.slow
 def test_it_learns_sudokus_that_it_solves_in_several_steps_and_not_in_one(tmp_path):
     model = tiny_solver(FLM, task="sudoku", backbone="geometric", num_hidden_layers=2, held_time=0.4, carry_state=True)
@@ -127,10 +120,9 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(checkpoint, is_o
     ("model_class", "config", "options", "message"),
     [
         (MDLM, {}, {"rollout_steps": 8}, "needs an FLM with a `held_time`"),
-        (FLM, MAZE_MODEL, {"hinted_shares": [0.3, 0.9]}, "and a `teacher_pull`"),
-        (FLM, MAZE_MODEL, {"hinted_shares": [0.9, 0.3], "teacher_pull": 1}, "`hinted_shares` must be"),
         (FLM, {}, {"augment": True}, "`augment` needs a `task`"),
         (FLM, MAZE_MODEL, {"working_weight": 1}, "a `task` with a `working`"),
+        (FLM, PATCHED_MODEL, {"working_weight": 1}, "no `patch_size`"),
         (COT, {"task": "maze"}, {"augment": True}, "writes no trace"),
         (FLM, {}, {"muon": True, "optim": "sgd"}, "`optim`=sgd"),
         (FLM, MAZE_MODEL, {"activation_checkpointing": True}, "`num_training_loops`"),

@@ -30,6 +30,7 @@ class GeometricBackbone(DenoisingBackbone):
         super().__init__()
         self.config, self.width, self.vocab_size = config, config.hidden_size, config.vocab_size
         self.run_layer: Callable[..., Tensor] = call
+        self.run_network: Callable[..., tuple[Tensor, Tensor]] = type(self).predict
         tokens = list_tokens(config.characters)
         if missing := [symbol for symbol in self.puzzle_symbols + self.answer_symbols if symbol not in tokens]:
             raise ValueError(f"`characters` lacks {missing[0]!r}, which a {config.task} needs.")
@@ -41,12 +42,14 @@ class GeometricBackbone(DenoisingBackbone):
         return (self.training and self.config.num_training_loops) or self.config.num_loops
 
     @contextmanager
-    def running_layers_by(self, run_layer: Callable[..., Tensor]) -> Iterator[None]:
-        usual, self.run_layer = self.run_layer, run_layer
+    def running_by(self, layer: Callable | None = None, network: Callable | None = None) -> Iterator[None]:
+        """Lets compiled code stand in for each layer, or for the whole of `predict`."""
+        usual = self.run_layer, self.run_network
+        self.run_layer, self.run_network = layer or self.run_layer, network or self.run_network
         try:
             yield
         finally:
-            self.run_layer = usual
+            self.run_layer, self.run_network = usual
 
     def predict(self, puzzle: Tensor, state: Tensor, time: Tensor, carried: Tensor | None) -> tuple[Tensor, Tensor]:
         """Inputs `[batch, cells, symbols]` -> logits like the state, and the hidden state to carry."""
@@ -58,7 +61,7 @@ class GeometricBackbone(DenoisingBackbone):
         dtype = next(weight.dtype for weight in self.parameters() if weight.is_floating_point())  # not 4 bits
         puzzle = F.one_hot(input_ids[:, :-1], self.vocab_size)[..., self.puzzle_ids].to(dtype)
         time = t.to(dtype)[:, None, None].expand(-1, puzzle.shape[1], 1)
-        board, carried = self.predict(puzzle, state[:, :-1, self.answer_ids].to(dtype), time, carried)
+        board, carried = self.run_network(self, puzzle, state[:, :-1, self.answer_ids].to(dtype), time, carried)
         logits = board.new_full(state.shape, NEVER)
         logits[:, :-1, self.answer_ids] = SHARPNESS * board
         logits[:, -1, EOS_ID] = 0

@@ -42,7 +42,7 @@ class Transformer(nn.Module):
         self.head = nn.Linear(config.hidden_size, written_at_once * config.vocab_size, bias=False)
 
     def embed_prompt(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
-        """Prompts that are aligned right, in patches. Each is the sum of its tokens, embedded for their places in it."""
+        """The patches of right-aligned prompts. Each is the sum of its tokens, embedded for their places in it."""
         size = self.config.patch_size
         offsets = self.config.vocab_size * torch.arange(size, device=input_ids.device)
         embedded = self.tokens(in_patches(input_ids, size) + offsets)

@@ -8,7 +8,7 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from latent_reasoning.modeling.solvers.backbones.grid_backbone import SudokuUnits
 from latent_reasoning.modeling.solvers.backbones.solver_layers import rotated, rotations
 from latent_reasoning.recipes.recipe_files import read_recipe
-from tests.support.tiny_solvers import COT, DENOISERS, FLM, MAZE, SOLVERS, SUDOKU, encode, tiny_solver
+from tests.support.tiny_solvers import COT, DENOISERS, FLM, MAZE, MDLM, SOLVERS, SUDOKU, encode, tiny_solver
 
 PAPER_RECIPES = Path(__file__).parents[4] / "examples" / "recipes" / "flm_paper"
 TABLE_5 = {
@@ -151,3 +151,43 @@ def test_a_rotary_model_reads_the_same_with_padding_and_with_a_cache():
     torch.testing.assert_close(model.backbone(padded[:, -1:], (padded > 0).long(), keep=1, cache=cache), whole)
     model.config.rotary = False
     assert not torch.allclose(model.backbone(ids, torch.ones_like(ids), keep=1), whole, atol=1e-6)
+
+
+def test_a_patch_is_a_linear_map_of_its_one_hot_tokens():
+    network, ids, state = tiny_solver(FLM, patch_size=3).backbone, torch.randint(5, 31, (2, 5)), torch.randn(2, 4, 31)
+    blank, t = torch.zeros(2, 1, 31), torch.zeros(2)
+    rows = torch.cat([blank, torch.nn.functional.one_hot(ids, 31), state, blank, blank], dim=1)
+    hidden = network.encode(rows.view(2, 4, 93) @ network.tokens.weight + network.time(t), None, keep=2)
+    torch.testing.assert_close(network(ids, None, state, t), network.head(hidden).view(2, 6, 31)[:, :4])
+
+
+@pytest.mark.parametrize("padding", [(1, 0), (5, 0), (0, 4), (2, 2)])
+@pytest.mark.parametrize("model_class", [FLM, MDLM, COT])
+def test_patches_do_not_depend_on_the_padding(model_class, padding):
+    model, ids = tiny_solver(model_class, patch_size=3, answer_length=7), torch.randint(5, 31, (2, 7))
+    padded, logits = torch.nn.functional.pad(ids, padding), []
+    for prompts in (ids, padded):
+        torch.manual_seed(0)
+        logits.append(model(prompts, labels=ids).logits)
+    torch.testing.assert_close(*logits)
+    assert torch.equal(model.generate(padded, (padded > 0).long(), seed=0), model.generate(ids, seed=0))
+
+
+def test_cot_with_patches_writes_with_the_logits_that_it_is_trained_on():
+    model, steps = tiny_solver(COT, patch_size=3, answer_length=6), []
+    model.backbone.head.weight.data[model.config.eos_token_id] = 0  # so that no answer ends early
+    ids = encode(model, "1234", "4321432")["input_ids"]
+    hook = model.backbone.register_forward_hook(lambda module, inputs, logits: steps.append(logits))
+    written = model.generate(ids, (ids > 0).long())
+    hook.remove()
+    assert len(steps) == 6
+    torch.testing.assert_close(model(ids, written).logits, torch.cat(steps, dim=1))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"backbone": "grid", "patch_size": 2}, "needs the `sequence`"), ({"patch_size": 0}, "`patch_size` must")],
+)
+def test_a_patch_size_that_cannot_work_is_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        tiny_solver(FLM, **options)
