@@ -11,7 +11,7 @@ from benchmarks.speed.timing import flops_per_second, print_ratio, print_share, 
 from latent_reasoning import bundled, generate_sudokus
 from latent_reasoning.modeling.solvers.solver import pad_prompts
 
-BATCH, REFILLED_ROWS = 64, 16  # the first is the default of `eval`
+BATCH, REFILLED_ROWS = 64, 16  # the default of `eval`, and as many as PyTorch's layers keep in the cache
 
 
 def sudokus(setup: Setup) -> None:
@@ -22,7 +22,7 @@ def sudokus(setup: Setup) -> None:
     paths = {
         "default": lambda: [solve(batch) for batch in ids.split(BATCH)],
         "refilled": lambda: [solve(ids, rows_at_once=REFILLED_ROWS)],
-        "compiled and refilled": lambda: [solve(ids, rows_at_once=REFILLED_ROWS, compile=True)],
+        "compiled and refilled": lambda: [solve(ids, rows_at_once=BATCH, compile=True)],
     }
     outputs = {name: path() for name, path in paths.items()}
     times = race({name: partial(seconds, path) for name, path in paths.items()}, setup.long_repeats, warm_up=False)
