@@ -8,7 +8,12 @@ runs:
   D3PM: {method: d3pm}
   CoT:  # it cannot use the grid backbone; this shape has as many parameters
     method: cot
-    model: {backbone: sequence, hidden_size: 64, num_hidden_layers: 3}
+    muon: true
+    model: {backbone: sequence, hidden_size: 64, num_hidden_layers: 3, rotary: true}
+  CoT without a trace:
+    method: cot
+    muon: true
+    model: {backbone: sequence, hidden_size: 64, num_hidden_layers: 3, rotary: true, with_trace: false}
 evaluation:
   data: [maze5]
   num_steps: [1, 2, 4, 8, 16, 32, 64]

@@ -11,7 +11,12 @@ runs:
   D3PM: {method: d3pm}
   CoT:  # it cannot use the grid backbone; this shape has as many parameters
     method: cot
-    model: {backbone: sequence, hidden_size: 44, num_hidden_layers: 2, max_position_embeddings: 288}
+    muon: true
+    model: {backbone: sequence, hidden_size: 44, num_hidden_layers: 2, max_position_embeddings: 288, rotary: true}
+  CoT without a trace:
+    method: cot
+    muon: true
+    model: {backbone: sequence, hidden_size: 44, num_hidden_layers: 2, rotary: true, with_trace: false}
 evaluation:
   data: [sudoku50, sudoku42]
   limit: 100

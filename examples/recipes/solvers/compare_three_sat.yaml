@@ -4,7 +4,7 @@ output_dir: runs/compare_three_sat
 task: examples/three_sat.py:ThreeSat
 data: 3sat5,7,9
 model: {patch_size: 4}
-max_steps: 2000
+max_steps: 1500
 per_device_train_batch_size: 48
 runs:
   held: {recipe: three_sat.yaml}

@@ -5,8 +5,9 @@ import torch
 from transformers import AutoModel, AutoTokenizer, pipeline
 from transformers.utils import is_flash_attn_2_available
 
-from latent_reasoning import LatentReasoningPipeline
+from latent_reasoning import LatentReasoningPipeline, generate_mazes
 from latent_reasoning.modeling.solvers.solver_tokenizer import EOS_ID, MASK_ID, SEP_ID
+from latent_reasoning.trainers.solvers.solver_batches import training_rows
 from tests.support.bare_python import run_without_package
 from tests.support.tiny_solvers import (
     COT,
@@ -99,6 +100,12 @@ def test_cot_returns_what_follows_the_trace_and_counts_each_rows_evaluations():
     assert output.sequences.tolist() == [[6, 7, EOS_ID], [8, EOS_ID, EOS_ID], [6, 6, 6], [EOS_ID] * 3]
     assert output.num_evaluations.tolist() == [6, 3, 4, 7]
     assert model.saved_tokenizer.decode(output.traces[0]) == "56="
+
+
+def test_without_its_trace_cot_learns_and_writes_the_answer_alone():
+    model = scripted_cot([[6, 7, EOS_ID]], task="maze", with_trace=False)
+    assert model.generate(torch.tensor([[5, 5, SEP_ID]])).tolist() == [[6, 7, EOS_ID]]
+    assert training_rows(generate_mazes(4, 1, 0, 0)["train"], model.config)[0]["trace"] == ""
 
 
 @pytest.mark.parametrize(

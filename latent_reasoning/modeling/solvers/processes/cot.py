@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
-from latent_reasoning.modeling.core.options import require_choice, require_known
+from latent_reasoning.modeling.core.options import require_choice, require_flag, require_known
 from latent_reasoning.modeling.solvers.backbones.sequence_backbone import CausalBackbone, align_right
 from latent_reasoning.modeling.solvers.denoiser import cross_entropy
 from latent_reasoning.modeling.solvers.solver import Sampling, SequenceSolver, SolverLoss, SolverOutput
@@ -21,15 +21,24 @@ TRACE_END = "="
 
 
 class CoTConfig(SolverConfig):
+    """The chain-of-thought baseline's options.
+
+    Args:
+        with_trace: Whether to write the task's trace, if it has one, before the answer.
+    """
+
     model_type = "cot_solver"
+
+    with_trace: bool = True
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
         require_choice("backbone", self.backbone, ["sequence"])
+        require_flag("with_trace", self.with_trace)
 
     @property
     def has_trace(self) -> bool:
-        return bool(self.puzzle and self.puzzle.has_trace)
+        return bool(self.with_trace and self.puzzle and self.puzzle.has_trace)
 
 
 class CoTForSequenceSolving(SequenceSolver):
