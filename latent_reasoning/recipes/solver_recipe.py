@@ -11,10 +11,11 @@ from transformers import AutoConfig, PreTrainedModel, Trainer, set_seed
 from latent_reasoning.checkpoints import locate
 from latent_reasoning.modeling.core.options import require_int, require_known
 from latent_reasoning.modeling.core.own_code import load_reference
+from latent_reasoning.modeling.puzzles.puzzle import Puzzle
 from latent_reasoning.modeling.solvers.solver import SequenceSolver
 from latent_reasoning.recipes.methods import METHODS, Method, find_method
 from latent_reasoning.recipes.stage import Options, Stage, parse_options
-from latent_reasoning.tasks.puzzles.solver_data import load_examples, parse_generator
+from latent_reasoning.tasks.puzzles.solver_data import load_examples, parse_generator, with_data
 from latent_reasoning.trainers.solvers.solver_batches import training_rows
 from latent_reasoning.trainers.solvers.solver_trainer import SequenceSolvingConfig
 
@@ -110,12 +111,12 @@ def _load_splits(recipe: SolverRecipe) -> tuple[Dataset, Dataset]:
         return train, load_examples(
             recipe.data, recipe.task, "validation", recipe.max_eval_examples, recipe.paper_split
         )
-    return _hold_out(train, recipe.max_eval_examples)
+    return _hold_out(train, recipe.max_eval_examples, with_data(recipe.task))
 
 
-def _hold_out(examples: Dataset, most: int) -> tuple[Dataset, Dataset]:
-    """Sets a tenth of the distinct inputs aside, so that no validation input is trained on."""
-    inputs = examples[:]["input"]
+def _hold_out(examples: Dataset, most: int, puzzle: Puzzle | None) -> tuple[Dataset, Dataset]:
+    """Sets a tenth of the distinct inputs aside, so that the network is trained on none that validates it."""
+    inputs = [puzzle.to_network(text) if puzzle else text for text in examples[:]["input"]]
     rows = {text: row for row, text in enumerate(inputs)}
     if len(rows) < 2:
         raise ValueError("`data` needs at least two different inputs, since one is held out for validation.")

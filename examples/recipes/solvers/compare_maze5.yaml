@@ -6,11 +6,11 @@ runs:
   MDLM: {method: mdlm}
   SEDD: {method: sedd, learning_rate: 1e-2}  # the best of three rates on the validation split
   D3PM: {method: d3pm}
-  CoT:  # it cannot use the grid backbone; this shape has as many parameters
+  CoT_muon:  # it cannot use the grid backbone; this shape has as many parameters
     method: cot
     muon: true
     model: {backbone: sequence, hidden_size: 64, num_hidden_layers: 3, rotary: true}
-  CoT without a trace:
+  CoT_muon_no_trace:
     method: cot
     muon: true
     model: {backbone: sequence, hidden_size: 64, num_hidden_layers: 3, rotary: true, with_trace: false}

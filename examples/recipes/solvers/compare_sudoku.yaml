@@ -9,11 +9,11 @@ runs:
   MDLM: {method: mdlm}
   SEDD: {method: sedd}
   D3PM: {method: d3pm}
-  CoT:  # it cannot use the grid backbone; this shape has as many parameters
+  CoT_muon:  # it cannot use the grid backbone; this shape has as many parameters
     method: cot
     muon: true
     model: {backbone: sequence, hidden_size: 44, num_hidden_layers: 2, max_position_embeddings: 288, rotary: true}
-  CoT without a trace:
+  CoT_muon_no_trace:
     method: cot
     muon: true
     model: {backbone: sequence, hidden_size: 44, num_hidden_layers: 2, rotary: true, with_trace: false}

@@ -16,19 +16,21 @@ from torch import Tensor
 
 from latent_reasoning.modeling.compiled.sudoku_source import SOURCE
 
+DTYPES = (torch.float32, torch.bfloat16, torch.float16)
 FLAGS = ["-std=c++17", "-O3", "-march=native", "-ffp-contract=fast", "-fno-math-errno", "-fPIC"]
 FLAGS.append("-fopenmp" if sys.platform == "linux" else "-fopenmp-simd")  # Apple's compiler has no OpenMP threads
 if torch.backends.cpu.get_cpu_capability() == "AVX512":
     FLAGS.append("-mprefer-vector-width=512")
 
 
-def suits_kernel(hidden: Tensor) -> bool:
-    return hidden.is_cpu and hidden.dtype != torch.float64
+def suits_kernel(module: torch.nn.Module) -> bool:
+    """Not with weights in float64, or quantised."""
+    return all(weight.is_cpu and weight.dtype in DTYPES for weight in module.parameters())
 
 
 def run_sudoku_layer(layer: Any, hidden: Tensor) -> Tensor:
     """`layer(hidden)`, computed in float32. What does not suit the kernel is left to PyTorch."""
-    if not suits_kernel(hidden):
+    if not suits_kernel(layer):
         return layer(hidden)
     library, weights = _library(layer.scores.in_features, layer.scores.out_features), _joined(_weights_of(layer))
     return _Layer.apply(library, weights, hidden.float().contiguous(), torch.is_grad_enabled()).to(hidden.dtype)
@@ -38,11 +40,13 @@ def predict_sudoku(
     network: Any, puzzle: Tensor, state: Tensor, time: Tensor, carried: Tensor | None
 ) -> tuple[Tensor, Tensor]:
     """`network.predict`, computed in float32 and without a gradient."""
+    if state.shape[1:] != (81, 9):
+        raise ValueError(f"A Sudoku has 81 cells, and this prompt has {state.shape[1]}.")
     ends = [network.embed.weight.T, network.embed.bias, network.head.weight]
     weights = _joined([*ends, *(weight for layer in network.layers for weight in _weights_of(layer))])
     inputs = torch.stack([puzzle, state, time.expand_as(state)], dim=1).float()
     logits, hidden = weights.new_empty(state.shape), weights.new_empty(len(state), 3, 3, 3, 3, 9, network.width)
-    carried = weights.new_empty(0) if carried is None else carried.float().contiguous()
+    carried = weights.new_empty(0) if carried is None else carried.float().expand_as(hidden).contiguous()
     library = _library(network.width, network.layers[0].scores.out_features)
     _call(partial(library.predict, len(network.layers), network.num_loops), weights, inputs, carried, hidden, logits)
     return logits.to(state.dtype), hidden.to(state.dtype)

@@ -176,7 +176,7 @@ class DenoisingSolver(SequenceSolver):
             return compiled(type(layer).forward, self.device.type)(layer, *rows)
 
         if isinstance(self.backbone, GeometricBackbone):  # one layer serves all its loops, which would unroll
-            has_kernel = type(self.backbone) is SudokuBackbone and suits_kernel(self.backbone.head.weight)
+            has_kernel = type(self.backbone) is SudokuBackbone and suits_kernel(self.backbone)
             with self.backbone.running_by(run_compiled, predict_sudoku if has_kernel else None):
                 return self.evaluate(*inputs)
         rows = [tensor if tensor is None else let_vary(tensor.contiguous(), 0) for tensor in inputs]

@@ -18,7 +18,8 @@ class SolverConfig(PortableConfig):
             your own, built from the config, whose `forward(input_ids, attention_mask, state, t)` returns logits.
         hidden_size, num_hidden_layers, num_attention_heads, dropout: The network's shape and dropout. The geometric
             backbone reads only the first two.
-        max_position_embeddings: Room for the input, any trace and the answer, on the sequence backbone.
+        max_position_embeddings: Room for the input, any trace and the answer on the sequence backbone, in
+            characters whatever the `patch_size`.
         rotary: Whether the sequence backbone also has rotary positions, by which a token finds its neighbours.
         patch_size: How many characters share a position of the sequence backbone, such as a number and its sign. A
             prompt's patches are counted off from `[SEP]`, and an answer's from its start. CoT writes single tokens.

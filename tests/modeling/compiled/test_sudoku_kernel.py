@@ -59,6 +59,19 @@ def test_float64_is_left_to_pytorch():
     assert torch.equal(run_sudoku_layer(layer, hidden), layer(hidden))
 
 
+def test_quantised_weights_are_left_to_pytorch():
+    layer = SudokuLayer(24)
+    assert sudoku_kernel.suits_kernel(layer)
+    layer.down.weight = torch.nn.Parameter(torch.zeros(576, 1, dtype=torch.uint8), requires_grad=False)
+    assert not sudoku_kernel.suits_kernel(layer)
+
+
+def test_a_board_of_another_size_never_reaches_it():
+    model = tiny_solver(FLM, **HELD)
+    with pytest.raises(ValueError, match="this prompt has 16"):
+        model.generate(**encode(model, "1" * 16), compile=True)
+
+
 def test_compiled_solving_uses_it_and_gives_the_same_answers(monkeypatch):
     model = tiny_solver(FLM, **HELD)
     inputs = encode(model, SUDOKU, SUDOKU)

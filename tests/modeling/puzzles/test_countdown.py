@@ -6,6 +6,7 @@ import pytest
 from latent_reasoning import LatentReasoningPipeline, SequenceSolvingConfig, SequenceSolvingTrainer, load_examples
 from latent_reasoning.analysis.solver_steps import solver_steps
 from latent_reasoning.modeling.puzzles.countdown import HELD_OUT, Countdown
+from latent_reasoning.recipes.solver_recipe import SolverRecipe, _load_splits
 from tests.support.tiny_models import quick_args
 from tests.support.tiny_solvers import FLM, always_answering, tiny_solver
 
@@ -98,6 +99,14 @@ def test_a_puzzle_has_one_label_in_which_a_sum_goes_from_its_largest_number_down
 def test_a_small_generated_puzzle_has_that_label(size):
     examples = [Countdown().generate(size, random.Random(seed)) for seed in range(50)]
     assert all(Countdown().solve(puzzle) == answer for puzzle, answer in examples)
+
+
+def test_a_files_puzzle_does_not_validate_in_one_order_and_train_in_another(tmp_path):
+    rows = [f'"{a},{b},{a + b}"' for a in range(1, 9) for b in range(1, 9)]
+    (file := tmp_path / "puzzles.csv").write_text("\n".join(["input", *rows]))
+    splits = _load_splits(SolverRecipe(method="flm", data=str(file), task="countdown"))
+    train, validation = ({frozenset(text.split(",")) for text in split["input"]} for split in splits)
+    assert len(validation) == 3 and not train & validation
 
 
 def test_a_generator_with_several_sizes_gives_them_in_turn():
