@@ -13,6 +13,11 @@ runs:
     method: cot
     muon: true
     model: {backbone: sequence, hidden_size: 44, num_hidden_layers: 2, max_position_embeddings: 288, rotary: true}
+  CoT_muon_longer:
+    method: cot
+    muon: true
+    max_steps: 3000
+    model: {backbone: sequence, hidden_size: 44, num_hidden_layers: 2, max_position_embeddings: 288, rotary: true}
   CoT_muon_no_trace:
     method: cot
     muon: true
