@@ -3,13 +3,14 @@ section: Solvers
 method: 'Each model gets 2,000 updates of 32 from the same 10,000 mazes, with one seed, and is tested on 1,000 with other
   layouts. Cells are exact matches, in percent. The four denoisers share one grid network of 159,700 parameters. FLM trains
   in 96 seconds. The learning rate is 5e-3, and 1e-2 for SEDD. For FLM, MDLM and SEDD, 2.5e-3, 5e-3 and 1e-2 were compared
-  on validation mazes; D3PM and CoT were not tuned. The paper trains its discrete baselines twice as long as FLM; here training
-  is equal.
+  on validation mazes; D3PM was not tuned. CoT (169,216 parameters) cannot use the grid network. It alone has Muon and rotary
+  positions, tried on validation mazes, and its updates take 14 minutes. The paper trains its discrete baselines twice as
+  long as FLM; here training is equal.
 
 
   The paper takes FLM''s likeliest tokens and samples the baselines'' at temperature 1. The second table has FLM''s lead over
-  ancestral MDLM, in points, with and without that difference.'
-commands: ['latent-reasoning compare examples/recipes/solvers/compare_maze5.yaml  # about 40 minutes of one core']
+  ancestral MDLM, in points, with and without that difference. The third has CoT, which was measured with version 0.2.0.'
+commands: ['latent-reasoning compare examples/recipes/solvers/compare_maze5.yaml  # about an hour of one core']
 version: 0.1.0
 hardware: one core of an AMD EPYC (AVX2, fp32), while other work used the machine
 tables:
@@ -54,6 +55,9 @@ tables:
   - ['MDLM sampled, as in the paper', '35.2', '29.9', '20.7']
   - [MDLM greedy, '17.3', '18.4', '13.3']
   - [Share that survives, 49%, 62%, 64%]
+- - [CoT, Evaluations, Greedy, Sampled]
+  - [With the moves as its trace, '134', 62.1 (59.1–65.1), 54.8 (51.7–57.9)]
+  - [Without a trace, '122', 51.6 (48.5–54.7), 41.2 (38.2–44.3)]
 figures: {maze5_accuracy.png: 'Accuracy against network evaluations, with greedy and with sampled decoding'}
 findings: 'About half to two thirds of the lead survives. Better samplers close the rest within a few evaluations: the best
   greedy discrete method is 15.6 points behind FLM at two evaluations (SEDD, confidence), 2.4 behind at four (MDLM, confidence)
@@ -61,5 +65,5 @@ findings: 'About half to two thirds of the lead survives. Better samplers close 
   methods beyond that.
 
 
-  The CoT model (169,216 parameters) solves no maze with either decoding: 0.0 (0.0–0.4). It has to use the paper''s layout
-  and was still learning when training ended, so this says little about chain of thought at the paper''s size.'
+  CoT gains ten points from its trace. It must learn from the flat text which cells are neighbours, so its gap to the denoisers
+  is partly their network''s doing.'

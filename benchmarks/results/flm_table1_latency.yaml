@@ -16,4 +16,4 @@ tables:
   - [SEDD, entropy, '10', '274']
   - [SEDD, confidence, '10', '508']
   - [D3PM, ancestral, '8', '278']
-  - [CoT, autoregressive, 184 (no N), '']
+  - ['CoT, without rotary positions', autoregressive, 184 (no N), '']
