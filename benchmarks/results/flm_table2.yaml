@@ -2,7 +2,8 @@ title: Sudoku, with transfer (Table 2)
 section: Solvers
 method: Each model gets 500 updates of 16 from 4,000 generated puzzles with 50 clues, with one seed, and is tested on 100
   more and on 100 with 42 clues. These puzzles are far easier than Sudoku-Extreme, and the models are barely trained. Each
-  cell reads 50 clues / 42 clues, in percent. The intervals are up to ±10 points.
+  cell reads 50 clues / 42 clues, in percent. The intervals are up to ±10 points. CoT cannot use the grid network. It alone
+  has Muon and rotary positions, and was measured with version 0.2.0.
 commands: [latent-reasoning compare examples/recipes/solvers/compare_sudoku.yaml]
 version: 0.1.0
 hardware: one core of an AMD EPYC (AVX2, fp32), while other work used the machine
@@ -26,6 +27,9 @@ tables:
   - [SEDD, confidence, sampled, 17 / 0, 48 / 17, 91 / 63]
   - [D3PM, ancestral, greedy, 18 / 0, 43 / 5, 66 / 20]
   - [D3PM, ancestral, sampled, 11 / 0, 24 / 2, 64 / 7]
-  - [CoT, autoregressive, greedy, 0 / 0, '', '']
-  - [CoT, autoregressive, sampled, 0 / 0, '', '']
+- - [CoT, Greedy, Sampled]
+  - [With its trace, 1 / 0, 0 / 0]
+  - [Without a trace, 5 / 0, 3 / 0]
+  - ['With its trace, and six times the updates', 20 / 1, 10 / 1]
 findings: At this size FLM has no few-step lead. At 16 steps the entropy and confidence samplers are ahead, as in the paper.
+  CoT is far behind even with six times the updates, but has no network that knows rows, columns and boxes.
