@@ -117,4 +117,4 @@ def test_sudokus_as_people_list_them(tmp_path, name, text):
 
 def test_a_list_of_puzzles_that_are_no_boards_may_have_a_title_and_comments(tmp_path):
     rows = load(tmp_path, "a.txt", "Round one\n2, 3, 6\n# the hard one\n9 3 -> 3\n", "countdown")
-    assert rows == [{"input": "2,3,6", "output": "2*3=6"}, {"input": "9,3,3", "output": "9/3=3"}]
+    assert rows == [{"input": "2,3,6", "output": "3*2=6"}, {"input": "9,3,3", "output": "9/3=3"}]

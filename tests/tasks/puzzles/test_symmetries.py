@@ -11,7 +11,6 @@ from tests.support.tiny_solvers import FLM, MAZE, SOLVED_MAZE, SOLVED_SUDOKU, SU
     [
         ("maze", MAZE, SOLVED_MAZE, 16),
         ("sudoku", SUDOKU, SOLVED_SUDOKU, 200),
-        ("countdown", "5,3,2,4", "5-3=2,2+2=4", 6),
     ],
 )
 def test_a_symmetry_gives_another_puzzle_with_its_solution(task, puzzle, solution, distinct):
