@@ -25,7 +25,7 @@ UNSOLVABLE = "123456780" + "000000009" + "0" * 63
 
 @pytest.fixture(scope="module")
 def pipes():
-    names = ("maze", "maze_hard", "sudoku", "sudoku_diabolical")
+    names = ("countdown", "maze", "maze_hard", "sudoku", "sudoku_diabolical")
     return {name: pipeline("latent-reasoning", model=bundled(name)) for name in names}
 
 
@@ -58,6 +58,11 @@ def test_a_maze_with_loops_gets_a_shortest_path_and_a_blocked_one_none(pipes):
 @pytest.mark.parametrize("clues", [25, 40, 60, 80])
 def test_sudokus_with_few_and_many_clues(clues, pipes):
     assert assert_solves(pipes["sudoku"], generate_sudokus(6, clues, seed=7)) < 256
+
+
+def test_countdown_with_a_target_that_it_never_trained_on(pipes):
+    result = pipes["countdown"]("17 61 28 -> 50", seed=0)
+    assert (result["answer"], result["valid"]) == ("61-28=33,33+17=50", True)
 
 
 def test_a_famously_hard_sudoku(pipes):
