@@ -25,6 +25,8 @@ tables:
   - [FLM, 54.5 (51.4–57.6), 55.4 (52.3–58.5)]
   - ['MDLM, entropy order', 13.5 (11.5–15.8), 32.4 (29.6–35.4)]
   - ['CoT, in 30 evaluations whatever N', '', 74.3 (71.5–76.9)]
-findings: 'The targets, 98%, 55% and 28%, are missed. Training ended while validation still rose: after 4,000, 10,000, 16,000
-  and 22,000 updates it solved 43, 54, 61 and 64%. With five numbers added, it went from 42.5% after 2,000 more to 49.7%.
-  At equal training, the held recipe is ahead of the paper''s FLM and MDLM, and behind CoT.'
+findings: 'The targets, 98%, 55% and 28%, are missed. The network has learnt sums and differences of up to four numbers. Of
+  puzzles that need a product or a quotient it solves about half with three numbers, and almost none with more, where they
+  are the majority. Its failures end in wrong arithmetic. Training ended while validation still rose: after 4,000, 10,000,
+  16,000 and 22,000 updates it solved 43, 54, 61 and 64%. With five numbers added, it went from 42.5% after 2,000 more to
+  49.7%. At equal training, the held recipe is ahead of the paper''s FLM and MDLM, and behind CoT.'
