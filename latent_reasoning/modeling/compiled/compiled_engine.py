@@ -14,7 +14,6 @@ from transformers.masking_utils import sdpa_mask
 
 from latent_reasoning.modeling.compiled.compilation import compiled, has_fixed_sizes, let_vary, using_attention
 from latent_reasoning.modeling.core.engine import Engine, Step
-from latent_reasoning.modeling.core.thin_products import ThinProducts
 from latent_reasoning.modeling.core.torch_engine import KEPT_CACHES, AppendingLayer, TorchEngine
 
 ATTENTION = "one_query"
@@ -59,7 +58,7 @@ class CompiledEngine(TorchEngine):
     def tune(self, function: Callable[..., Tensor]) -> Callable[..., Tensor]:
         def run(rows: Tensor, *args: Any) -> Tensor:
             inputs = (let_vary(arg.detach(), 0) if isinstance(arg, Tensor) else arg for arg in (rows, *args))
-            return compiled(_thinly, rows.device.type)(function, *inputs)
+            return compiled(_call, rows.device.type)(function, *inputs)
 
         return run
 
@@ -115,21 +114,20 @@ def _step(
     backbone: PreTrainedModel, embeds: Tensor, mask: Tensor, position: Tensor, static: list[Tensor]
 ) -> tuple[Tensor, Tensor]:
     layers = [WindowLayer(static[i], static[i + 1], position, mask.shape[1]) for i in range(0, len(static), 2)]
-    with ThinProducts(as_loops=embeds.shape[0] == 1):
-        outputs = backbone(
-            inputs_embeds=embeds,
-            attention_mask=mask,
-            position_ids=mask.sum(1, keepdim=True) - 1,
-            cache=Cache(layers=layers),
-            use_cache=True,
-            output_hidden_states=True,
-        )
+    outputs = backbone(
+        inputs_embeds=embeds,
+        attention_mask=mask,
+        position_ids=mask.sum(1, keepdim=True) - 1,
+        cache=Cache(layers=layers),
+        use_cache=True,
+        output_hidden_states=True,
+    )
     return outputs.hidden_states[-1][:, -1], outputs.logits[:, -1].float()
 
 
-def _thinly(function: Callable[..., Tensor], rows: Tensor, *args: Any) -> Tensor:
-    with ThinProducts(as_loops=rows.shape[0] == 1):
-        return function(rows, *args)
+def _call(function: Callable[..., Tensor], *args: Any) -> Tensor:
+    """One compiled function for all, so that none keeps a model alive."""
+    return function(*args)
 
 
 def _attend(

@@ -2,8 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -63,10 +62,6 @@ class Engine(ABC):
     def tune(self, function: Callable[..., Tensor]) -> Callable[..., Tensor]:
         """A function that a thought model calls many times on a few rows, as this engine would run it."""
         return function
-
-    def flow_sampler(self, head: Any) -> Callable[..., Tensor]:
-        """A flow head's `sample`, as this engine would run it."""
-        return partial(head.sample, tune=self.tune)
 
     def write(self, logits: Tensor, input_ids: Tensor, mask: Tensor, options: TextOptions, seed: int | None) -> Tensor:
         """The ids `[rows, L]` of the answers that start from `logits`. Each prompt has `options.num_samples` rows.

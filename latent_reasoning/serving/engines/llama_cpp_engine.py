@@ -1,17 +1,12 @@
 """`engine="llama.cpp"`: prompts, thoughts and answers all run on llama.cpp, as embeddings, in one cache."""
 
 import weakref
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from latent_reasoning.modeling.core.engine import Engine, Step
-from latent_reasoning.modeling.thoughts.atf.thought_heads import FlowHead
-from latent_reasoning.serving.engines.ggml_flow import sample
 from latent_reasoning.serving.engines.gguf_backbone import GGUFBackbone
 from latent_reasoning.serving.engines.llama_cpp_library import MAX_SEQUENCES, Context, Position, Weights
 
@@ -45,7 +40,7 @@ class LlamaCppEngine(Engine):
     def __init__(self, backbone: GGUFBackbone, max_length: int) -> None:
         super().__init__(backbone, max_length)
         if backbone not in LOADED:
-            weights = Weights(backbone.gguf_file, is_quantized=backbone.config.quantization != "f16")
+            weights = Weights(backbone.gguf_file)
             if (weights.vocab_size, weights.hidden_size) != backbone.embed_tokens.weight.shape:
                 raise ValueError(f"{backbone.gguf_file} belongs to another model: its embeddings have another shape.")
             LOADED[backbone] = Loaded(weights)
@@ -76,9 +71,6 @@ class LlamaCppEngine(Engine):
         self._start([self._lengths[source] for source in sources])
         for source, sequence in saved.items():
             self._context.restore(sequence, [row for row in range(len(sources)) if sources[row] == source])
-
-    def flow_sampler(self, head: Any) -> Callable[..., Tensor]:
-        return partial(sample, head) if type(head) is FlowHead else super().flow_sampler(head)
 
     def _advance(
         self, embeds: Tensor, earlier: list[Position], rows: range | list[int], state: bool, logits: bool

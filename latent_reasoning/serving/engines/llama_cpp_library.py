@@ -1,14 +1,9 @@
 """The part of llama.cpp's C API that is used here, with its memory freed and its failures raised."""
 
 import ctypes
-import logging
-import subprocess
-import sys
 import weakref
 from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,11 +44,9 @@ class Position(NamedTuple):
 class Weights:
     """A GGUF file in memory. A build of llama.cpp for a GPU puts it there."""
 
-    def __init__(self, file: Path, is_quantized: bool) -> None:
+    def __init__(self, file: Path) -> None:
         options = api.llama_model_default_params()
-        self.uses_tiles = is_quantized and HAS_AMX
-        if self.uses_tiles and not _amx_works(file):
-            options.use_extra_bufts = self.uses_tiles = False
+        options.use_extra_bufts = not HAS_AMX  # its AMX kernels crash in GCC 12's builds, and after torch's own
         _errors.clear()
         self.pointer: Any = api.llama_model_load_from_file(bytes(file), options)
         if not self.pointer:
@@ -97,17 +90,8 @@ class Context:
                 indices = (api.llama_pos * 4)(*[positions[row].place] * 3)  # some backbones have three axes
                 api.llama_batch_ext_set_pos(self.batch, entry, indices)
                 api.llama_batch_ext_set_output_logits(self.batch, entry, row >= len(positions) - num_outputs)
-            if status := self._run_batch(min(end, BATCH_SIZE)):
+            if status := api.llama_process(self.pointer, api.LLAMA_PROCESS_TYPE_DECODE, self.batch):
                 raise RuntimeError(_failure(f"run a batch (status {status})"))
-
-    def _run_batch(self, size: int) -> int:
-        """llama.cpp sets a thread's AMX tiles only once, and crashes if torch has used them since. So a batch that
-        needs them, which one position does not, gets new threads."""
-        run = partial(api.llama_process, self.pointer, api.LLAMA_PROCESS_TYPE_DECODE, self.batch)
-        if size == 1 or not self.weights.uses_tiles:
-            return run()
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(run).result()
 
     def states(self, num_outputs: int) -> Tensor:
         return _copy(api.llama_get_embeddings(self.pointer), num_outputs, self.weights.hidden_size)
@@ -137,16 +121,6 @@ def quantize(source: Path, target: Path, quantization: str, keep_ffn_down: bool 
     _errors.clear()
     if api.llama_model_quantize(bytes(source), bytes(target), ctypes.byref(options)):
         raise ValueError(_failure(f"quantise this backbone to {quantization}"))
-
-
-def _amx_works(file: Path) -> bool:
-    trial = subprocess.run([sys.executable, Path(__file__).with_name("amx_trial.py"), file], capture_output=True)
-    if trial.returncode:
-        logging.getLogger(__name__).warning(
-            "This build of llama.cpp crashes in its AMX kernels, so slower ones are used. To mend it, install "
-            'llama-cpp-python again with `--no-cache-dir` and CXXFLAGS="-fno-dse -fno-tree-dse".'
-        )
-    return not trial.returncode
 
 
 def _copy(pointer: Any, *shape: int) -> Tensor:

@@ -12,7 +12,6 @@ from latent_reasoning.modeling.core.text_options import TextOptions, default_max
 from latent_reasoning.modeling.thoughts.engines import choose_engine
 from latent_reasoning.serving.server.bodies import Body
 from latent_reasoning.serving.server.jobs import Job, Prompt
-from latent_reasoning.serving.server.lean_engine import LeanEngine
 from latent_reasoning.serving.server.thought_batch import ThoughtBatch
 
 FILTERS = {"min_p": 0, "top_k": 0, "top_p": 1}  # each with the value that passes every token
@@ -24,9 +23,6 @@ PIECE_CHARACTERS = 2048
 class ThoughtResponder:
     def __init__(self, model: Any, tokenizer: Any, engine: Any = None) -> None:
         self.model, self.tokenizer, self.open_engine = model, tokenizer, choose_engine(engine)
-        is_torch = (engine or getattr(model.backbone, "default_engine", "torch")) == "torch"
-        if is_torch and all(w.is_cpu and w.dtype == torch.float32 for w in model.backbone.parameters()):
-            self.open_engine = LeanEngine
         stops = model.generation_config.stop_strings or []
         self.own_stops: list[str] = [stops] if isinstance(stops, str) else stops
         # An engine that cannot run should stop the server's start, and one that compiles should do it now.

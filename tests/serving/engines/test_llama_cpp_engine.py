@@ -91,21 +91,6 @@ def test_samples_share_one_prefill(atf, monkeypatch):
     assert sum(fed) == inputs["attention_mask"].sum() + len(QUESTIONS) * (1 + 5)  # and the two markers
 
 
-@pytest.mark.parametrize(("rows", "steps", "guidance"), [(1, 24, 1), (1, 1, 2), (3, 5, 0), (4, 64, 1.5)])
-@torch.no_grad()
-def test_the_flow_in_ggml_is_the_heads_own(rows, steps, guidance):
-    from latent_reasoning.serving.engines.ggml_flow import SAMPLERS, sample
-
-    head = tiny_atf(head_num_layers=3)[0].thought_head
-    for weight in head.parameters():
-        weight.normal_(std=0.15)
-    for _ in range(2):
-        state, noise = torch.randn(rows, 32), torch.randn(rows, 4)
-        moved = sample(head, state, noise, steps, guidance) - noise
-        assert relative_error(moved, head.sample(state, noise, steps, guidance) - noise) < 0.005
-    assert head in SAMPLERS
-
-
 def test_coconut_thinks_in_the_states_of_another_architecture(tmp_path):
     model, tokenizer = tiny_baseline("coconut", "qwen3", max_thoughts=2)
     gguf, inputs = exported(model, tokenizer, tmp_path), encode(tokenizer)

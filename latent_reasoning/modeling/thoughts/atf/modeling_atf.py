@@ -9,6 +9,7 @@ predicts the next thought. Thoughts enter and leave the model in the CR-VAE's sp
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,14 +32,10 @@ from latent_reasoning.modeling.thoughts.thought_model import (
     Thinking,
     ThoughtLoss,
     ThoughtModel,
-    ThoughtOutput,
     ThoughtReader,
 )
 
 NUM_MARKERS = 2
-
-
-ATFOutput, ATFGenerateOutput = ThoughtLoss, ThoughtOutput
 
 
 @dataclass
@@ -143,7 +140,7 @@ class ATFForCausalLM(ThoughtModel):
         if sample is None:
             sample = self.thought_head.sample
             if self.config.head_type == "flow":  # the other heads take one step
-                sample = thinking.engine.flow_sampler(self.thought_head)
+                sample = partial(sample, tune=thinking.engine.tune)
         device, options = self.device_of(self.thought_head), thinking.options
         noise, reach = thinking.noise.normal(self.config.latent_dim).to(device), self.config.thought_history
         last = [thought[:, None].to(device) for thought in thinking.thoughts[max(len(thinking.thoughts) - reach, 0) :]]

@@ -11,7 +11,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from latent_reasoning.modeling.thoughts.atf.head_tuning import BlockLinear, as_branches, thin_for_one_row
 from latent_reasoning.modeling.thoughts.backbone_wrapper import InputLinear, sinusoids
 
 TIME_FEATURES = 64
@@ -29,7 +28,7 @@ class ModulatedMLP(nn.Module):
     def __init__(self, width: int, depth: int, output_size: int) -> None:
         super().__init__()
         self.blocks = nn.ModuleList(
-            nn.Sequential(BlockLinear(width, width), nn.SiLU(), BlockLinear(width, width)) for _ in range(depth)
+            nn.Sequential(nn.Linear(width, width), nn.SiLU(), nn.Linear(width, width)) for _ in range(depth)
         )
         self.modulate = ZeroLinear(width, (3 * depth + 2) * width)
         self.output = ZeroLinear(width, output_size)
@@ -91,7 +90,6 @@ class FlowHead(nn.Module):
         """The field that `sample` follows, for states `[N, d]` at points `[K, N, D]` and their times `[K]`."""
         return self._guided_velocity(points, self._guided_modulation(state, times, guidance), guidance)
 
-    @thin_for_one_row
     def _guided_modulation(self, state: Tensor, times: Tensor, guidance: float) -> Tensor:
         """It needs only h and τ, so one product serves all steps. With guidance, a last row is everyone's ∅."""
         condition = self.state_in(state)
@@ -104,7 +102,8 @@ class FlowHead(nn.Module):
         x = self.point_in(point)
         if guidance == 1:
             return self.mlp(x, modulation)
-        conditional, unconditional = self.mlp(x.expand(2, *x.shape), as_branches(modulation, point.shape[-2]))
+        branches = torch.stack(torch.broadcast_tensors(*modulation.split([point.shape[-2], 1], dim=-3)))
+        conditional, unconditional = self.mlp(x.expand(2, *x.shape), branches)
         return torch.lerp(unconditional, conditional, guidance)
 
     def _empty_condition(self, device: torch.device) -> Tensor:
