@@ -1,0 +1,48 @@
+"""An earlier release's adapters and exports must answer as they did, and its unfinished runs must end as they would."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from transformers import AutoModel
+
+from latent_reasoning.cli.main import main
+from tests.stored.make import outputs
+
+HERE = Path(__file__).parent
+
+
+def archives(kind):
+    files = sorted(HERE.glob(f"release_*/{kind}_*.zip"))
+    return pytest.mark.parametrize("unpacked", files, ids=lambda file: file.stem, indirect=True)
+
+
+@pytest.fixture
+def unpacked(request, tmp_path, monkeypatch):
+    shutil.unpack_archive(request.param, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return request.param.stem
+
+
+def assert_stored_output(folder):
+    found, expected = outputs(AutoModel.from_pretrained(folder)), json.loads(Path(folder, "expected.json").read_text())
+    assert found["ids"] == expected["ids"]
+    assert found["numbers"] == pytest.approx(expected["numbers"], abs=2e-3, rel=2e-3)
+
+
+@archives("model")
+def test_a_stored_model_gives_its_stored_output(unpacked):
+    assert_stored_output("model")
+
+
+@archives("run")
+def test_a_stored_run_ends_with_the_weights_that_its_release_reached(unpacked):
+    assert main(["train", "recipe.yaml"]) == 0
+    found, expected = load_file("run/model.safetensors"), load_file("expected.safetensors")
+    assert found.keys() == expected.keys()
+    # The two steps that were left move a weight by up to 0.01.
+    errors = torch.cat([(found[name] - expected[name]).abs().flatten() for name in expected])
+    assert errors.mean() < 1e-6 and errors.max() < 1e-3
