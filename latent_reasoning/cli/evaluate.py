@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "For a solver: --num_steps 1 4 16, --samplers NAME..., --decodings greedy sampled, --paper_split, "
         "--num_timed 32. "
         "For math: --num_samples 16, --sweep OPTION VALUE..., --control swapped|noise, --thinking_budget N, "
-        "--columns, --single_answer, --engine NAME, and any option of `generate`."
+        "--checker file.py:function, --columns, --single_answer, --engine NAME, and any option of `generate`."
     )
     parser.add_argument("model", help="a folder, a Hub id or a bundled name; with --regrade, an earlier output folder")
     parser.add_argument("--data", nargs="+", help="names such as gsm8k or maze10, files or Hub ids")
@@ -32,9 +32,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, extra: list[str]) -> int:
     """The status is 1 if rows had to be left out."""
     if args.regrade:
-        if extra or args.data or args.output_dir:
-            raise ValueError("`--regrade` takes only the folder of an earlier run.")
-        print(json.dumps(regrade(Path(args.model)), indent=2))
+        options = parse_flags(extra)
+        if options.keys() - {"checker"} or args.data or args.output_dir:
+            raise ValueError("`--regrade` takes only the folder of an earlier run, and its `--checker`.")
+        print(json.dumps(regrade(Path(args.model), options.get("checker")), indent=2))
         return 0
     if not args.data:
         raise ValueError("`eval` needs `--data`: a name such as gsm8k or maze10, a file or a Hub id.")

@@ -13,7 +13,7 @@ from latent_reasoning.data.row_maps import convert_rows
 from latent_reasoning.data.sheet_answers import WITH_EXPONENT, may_be_local, require_clear, without_number_format
 from latent_reasoning.data.table_rows import column_name, sheet_delimiter
 from latent_reasoning.data.tables import load_table
-from latent_reasoning.data.trace_layouts import LAYOUTS, Trace
+from latent_reasoning.data.trace_layouts import LAYOUTS, Trace, as_text
 from latent_reasoning.modeling.core.options import require_choice, require_int, require_known
 from latent_reasoning.pipelines.latent_reasoning_pipeline import input_column
 from latent_reasoning.tasks.math.generated import GENERATORS
@@ -97,11 +97,15 @@ def require_filled(example: Row) -> Row:
     return example
 
 
-def row_reader(present: list[str], columns: dict[str, str] | None, name: str) -> Callable[[Row], Trace]:
+def row_reader(
+    present: list[str], columns: dict[str, str] | None, name: str, needs_answer: bool = True
+) -> Callable[[Row], Trace]:
     """What turns a row of the source `name`, which has the columns `present`, into a trace."""
     present = [column for column in present if column != PLACE]
     aliases = _aliases(present, columns or {}, name)
     read = next((reader for needed, reader in LAYOUTS.items() if aliases.keys() >= set(needed)), None)
+    if read is None and not needs_answer and "prompt" in aliases:
+        return lambda row: Trace(as_text(row[aliases["prompt"]]), "", "")
     if read is None:
         raise ValueError(
             f"{name} has the columns {', '.join(present)}; it needs prompt, rationale and answer, or "

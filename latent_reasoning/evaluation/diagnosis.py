@@ -1,7 +1,6 @@
 """Which stage of a thought model fails: the codec, the head, the stop or the answer. Each is tried on its own."""
 
 import itertools
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
@@ -19,12 +18,11 @@ from latent_reasoning.modeling.core.options import require_int
 from latent_reasoning.modeling.core.portable import evaluating
 from latent_reasoning.modeling.core.prompts import pad_left, tokenize_prompts
 from latent_reasoning.modeling.core.row_noise import RowNoise
-from latent_reasoning.modeling.thoughts.answer_text import extract_answer
 from latent_reasoning.modeling.thoughts.atf.modeling_atf import ATFForCausalLM
 from latent_reasoning.modeling.thoughts.atf.modeling_crvae import CRVAEModel
 from latent_reasoning.modeling.thoughts.atf.next_chunk import recent_thoughts
 from latent_reasoning.modeling.thoughts.thought_model import ThoughtModel, is_thought_model
-from latent_reasoning.tasks.grading import grade_all
+from latent_reasoning.tasks.grading.checkers import load_checker
 
 CHECKS = {
     "codec_from_means": "Codec: steps returned exactly, from means",
@@ -89,7 +87,7 @@ class Diagnosis:
 
 @torch.no_grad()
 def diagnose(model: ThoughtModel, traces: Dataset, batch_size: int = 16, seed: int = 0, **options: Any) -> Diagnosis:
-    """Tries each stage on `traces`, as `load_traces` gives them. `options` are those of `generate`."""
+    """Tries each stage on `traces`, as `load_traces` gives them. `options` are `checker` and those of `generate`."""
     if not is_thought_model(model):
         raise ValueError(f"`diagnose` takes a model that thinks in vectors, and this is a {type(model).__name__}.")
     if len(traces) < 2:
@@ -100,7 +98,7 @@ def diagnose(model: ThoughtModel, traces: Dataset, batch_size: int = 16, seed: i
         "accuracy": accuracy,
         "accuracy_without_thoughts": trial.run("Without thoughts", [chain[:0] for chain in own])[0],
         "accuracy_swapped": trial.run("Swapped thoughts", _swapped(own))[0],
-        "constant_guess": Counter(trial.golds).most_common(1)[0][1] / len(traces),
+        "constant_guess": trial.checker.constant_guess(trial.questions, trial.golds),
     }
     if hasattr(model, "get_crvae") and model.config.max_thoughts > 0:
         crvae = model.get_crvae().to(model.device)
@@ -142,12 +140,19 @@ class Trial:
     """A model that answers the same problems again and again, from its own thoughts or from given ones."""
 
     def __init__(
-        self, model: ThoughtModel, tokenizer: PreTrainedTokenizerBase, traces: Dataset, batch_size: int, **options: Any
+        self,
+        model: ThoughtModel,
+        tokenizer: PreTrainedTokenizerBase,
+        traces: Dataset,
+        batch_size: int,
+        checker: str | None = None,
+        **options: Any,
     ) -> None:
         require_int("batch_size", batch_size, 1)
         self.model, self.tokenizer, self.batch_size, self.options = model, tokenizer, batch_size, options
         self.prompts = tokenize_prompts(traces["prompt"][:], tokenizer)
-        self.golds = [extract_answer(as_text(answer)) for answer in traces["answer"][:]]
+        self.checker, self.questions = load_checker(checker), list(map(as_text, traces["prompt"][:]))
+        self.golds = [self.checker.gold_in(as_text(answer)) for answer in traces["answer"][:]]
 
     def run(
         self, title: str | None = None, given: list[Tensor] | None = None, **changes: int
@@ -162,7 +167,8 @@ class Trial:
             for row, result, chain in zip(rows, results, output.thoughts, strict=True):
                 texts[row], chains[row] = result["text"], chain[: result["num_thoughts"]]
         rows = range(len(self.prompts))
-        return fmean(grade_all(self.golds, [texts[row] for row in rows])), [chains[row] for row in rows]
+        verdicts = self.checker.check(self.questions, [texts[row] for row in rows], self.golds)
+        return fmean(verdicts), [chains[row] for row in rows]
 
     def batches(self) -> list[list[int]]:
         return _batches(sorted(range(len(self.prompts)), key=lambda row: len(self.prompts[row])), self.batch_size)

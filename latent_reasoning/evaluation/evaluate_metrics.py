@@ -8,8 +8,9 @@ import torch
 from datasets import Features, List, Value
 
 from latent_reasoning.evaluation.intervals import wilson_interval
-from latent_reasoning.evaluation.math_metrics import majority, pass_at_k, trajectory_diversity
+from latent_reasoning.evaluation.math_metrics import pass_at_k, trajectory_diversity
 from latent_reasoning.modeling.thoughts.answer_text import extract_answer
+from latent_reasoning.tasks.grading.checkers import Checker
 from latent_reasoning.tasks.grading.grader import grade_all
 
 
@@ -44,7 +45,7 @@ class SelfConsistency(MathMetric):
     """The accuracy of each problem's vote. A prediction is the list of one problem's outputs."""
 
     def _compute(self, predictions: list[list[str]], references: list[str]) -> dict[str, float]:
-        winners = [outputs[majority(list(map(extract_answer, outputs)))] for outputs in predictions]
+        winners = [outputs[Checker().majority(list(map(extract_answer, outputs)))] for outputs in predictions]
         return {"self_consistency": fmean(grade_all(references, winners))}
 
 

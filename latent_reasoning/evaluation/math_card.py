@@ -25,6 +25,8 @@ def add_to_card(folder: Path, math_run: MathRun, results: dict[str, Any]) -> Non
         metrics[f"pass@{math_run.num_samples}"] = results["pass_at_k"][str(math_run.num_samples)]
         metrics["self_consistency"] = results["self_consistency"]
     settings = {"problems": results["problems"], "num_samples": math_run.num_samples, "seed": math_run.seed}
+    if checker := math_run.load_checker().name:
+        settings["checker"] = checker.rpartition(":")[2]
     settings.update(split=math_run.split, **math_run.generation)
     try:
         add_results(card.parent, public_name(math_run.data), metrics, settings)

@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from latent_reasoning.evaluation.intervals import wilson_interval
 from latent_reasoning.modeling.core.options import require_int
-from latent_reasoning.tasks.grading.grader import MAX_ANSWER_CHARACTERS, tidy, vote_together
+from latent_reasoning.tasks.grading.checkers import Checker
 
 
 def pass_at_k(n: int, c: int, k: int) -> float:
@@ -20,21 +20,6 @@ def pass_at_k(n: int, c: int, k: int) -> float:
     require_int("c", c, 0, n)
     require_int("k", k, 1, n)
     return 1 - math.comb(n - c, k) / math.comb(n, k)
-
-
-def majority(answers: list[str]) -> int:
-    """The index of the vote's winner. Equivalent answers vote together, and a tie goes to the earliest."""
-    groups: list[list[int]] = []
-    group_of: dict[str, list[int]] = {}
-    for index, answer in enumerate(answers):
-        if not tidy(answer[:MAX_ANSWER_CHARACTERS]):
-            continue
-        if answer not in group_of:
-            group_of[answer] = next((group for group in groups if vote_together(answers[group[0]], answer)), [])
-            if not group_of[answer]:
-                groups.append(group_of[answer])
-        group_of[answer].append(index)
-    return max(groups, key=len)[0] if groups else 0
 
 
 def trajectory_diversity(trajectories: list[Tensor]) -> float | None:
@@ -49,7 +34,7 @@ def trajectory_diversity(trajectories: list[Tensor]) -> float | None:
     return float((1 - cosines).triu(1).sum() / math.comb(len(rows), 2))
 
 
-def summarize(problems: Iterable[list[dict[str, Any]]]) -> dict[str, Any]:
+def summarize(problems: Iterable[list[dict[str, Any]]], checker: Checker) -> dict[str, Any]:
     """The figures of a run, from each problem's graded samples.
 
     The interval counts problems, not samples, since the samples of one problem are not independent.
@@ -59,7 +44,7 @@ def summarize(problems: Iterable[list[dict[str, Any]]]) -> dict[str, Any]:
     for samples in problems:
         n = len(samples)
         right.append(sum(sample["correct"] for sample in samples))
-        votes.append(samples[majority([sample["answer"] for sample in samples])]["correct"])
+        votes.append(samples[checker.majority([sample["answer"] for sample in samples])]["correct"])
         if samples[0]["diversity"] is not None:
             diversities.append(samples[0]["diversity"])
         sums = {name: total + sum(sample[name] for sample in samples) for name, total in sums.items()}

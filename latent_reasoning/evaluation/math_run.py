@@ -15,9 +15,8 @@ from latent_reasoning.evaluation.reasoners import LatentReasoner, TextReasoner, 
 from latent_reasoning.evaluation.run_record import MATH, RunRecord, results_folder
 from latent_reasoning.modeling.core.options import MAX_SAMPLES, require_flag, require_int
 from latent_reasoning.modeling.core.portable import weights_digest
-from latent_reasoning.modeling.thoughts.answer_text import extract_answer
 from latent_reasoning.runtime.processes import is_main_process, on_main, shared_out
-from latent_reasoning.tasks.grading.grader import grade_all
+from latent_reasoning.tasks.grading.checkers import Checker, default_checker, load_checker
 from latent_reasoning.tasks.math.math_problems import Problem, read_problems
 
 GRADED_AT_ONCE = 1024
@@ -30,6 +29,8 @@ class MathRun:
         data, split, limit: A benchmark's name, a file or a Hub id, and which of its problems to take.
         columns: The set's own names for `prompt` and `answer`, where it has no well-known layout.
         single_answer: Keeps those of OlympiadBench's rows that have one answer.
+        checker: `file.py:function`, which takes the question, the model's text and, if it has a third parameter, the
+            gold answer, and returns True or False. By default, a built-in task's own checker, or else the math grader.
         num_samples, seed: The samples for each problem, and the seed of their noise.
         batch_size: Problems at once; each takes `num_samples` rows, and a batch at most 4,096.
         generation: Options for `generate`, with `control`, `thinking_budget` or `soft_thinking`.
@@ -39,6 +40,7 @@ class MathRun:
     split: str = "test"
     columns: dict[str, str] | None = None
     single_answer: bool = False
+    checker: str | None = None
     limit: int | None = None
     num_samples: int = 1
     seed: int = 0
@@ -55,6 +57,9 @@ class MathRun:
         for name in self.generation.keys() & {"num_return_sequences", "return_dict_in_generate", "thoughts"}:
             raise ValueError(f"An evaluation sets `{name}` itself; see `num_samples` and `control`.")
 
+    def load_checker(self) -> Checker:
+        return load_checker(self.checker or default_checker([self.data]))
+
     @classmethod
     def from_options(cls, options: dict[str, Any]) -> "MathRun":
         """Whatever is not a field here is an option of `generate`."""
@@ -70,16 +75,17 @@ def evaluate_math(model: Any, tokenizer: Any, run: MathRun, folder: Path) -> dic
     A row that cannot be used is reported at once, and the figures list it under `skipped`.
     """
     reasoner, bad_rows = build_reasoner(model, tokenizer, **run.generation), BadRows(keep_going=True)
-    problems, prompts = _usable_problems(reasoner, run, bad_rows)
+    checker = run.load_checker()
+    problems, prompts = _usable_problems(reasoner, run, bad_rows, checker.needs_gold)
 
     def answer(batch: range) -> list[dict[str, Any]]:
         places = itertools.product(batch, range(run.num_samples))
         results = zip(places, reasoner.answer(prompts, batch, run.num_samples, run.seed), strict=True)
-        return _graded([{"problem": p, "sample": s, **problems[p]._asdict(), **r} for (p, s), r in results])
+        return _graded([{"problem": p, "sample": s, **problems[p]._asdict(), **r} for (p, s), r in results], checker)
 
     with results_folder(folder, MATH):
-        record = on_main(lambda: RunRecord.claim(folder, _settings(reasoner, run, problems)))
-        on_main(lambda: _grade_again(record))  # the grader may have been mended since
+        record = on_main(lambda: RunRecord.claim(folder, _settings(reasoner, run, problems, checker)))
+        on_main(lambda: _grade_again(record, checker))  # the grader may have been mended since
         done = on_main(record.samples.count)
         size = min(run.batch_size, MAX_SAMPLES // run.num_samples)
         batches = [range(start, min(start + size, len(problems))) for start in range(done, len(problems), size)]
@@ -88,51 +94,59 @@ def evaluate_math(model: Any, tokenizer: Any, run: MathRun, folder: Path) -> dic
                 if is_main_process():
                     record.samples.append(samples)
                 progress.update(len(batch))
-        return on_main(lambda: _conclude(record, bad_rows.messages))
+        return on_main(lambda: _conclude(record, checker, bad_rows.messages))
 
 
-def regrade(folder: Path) -> dict[str, Any]:
+def regrade(folder: Path, checker_name: str | None = None) -> dict[str, Any]:
     """Grades a finished record's saved texts again, without the model."""
     record = RunRecord(folder)
     if (done := record.samples.count()) < (total := record.settings["num_problems"]):
         raise ValueError(f"{folder} holds {done} of {total} problems: run its command again to finish it.")
+    recorded = record.settings.get("checker")
+    if checker_name is None and ":" in (recorded or ""):  # a record may be a stranger's, so it runs no file
+        raise ValueError(f"{folder} was graded by {recorded}: give that file and function as `--checker`.")
+    checker = load_checker(checker_name or recorded)
+    if checker.name != recorded:
+        raise ValueError(f"{folder} was graded by {recorded or 'the math grader'}, whose verdicts would be lost.")
     with results_folder(folder, MATH):
-        _grade_again(record)
-        return _conclude(record, record.read_results().get("skipped", []))
+        _grade_again(record, checker)
+        return _conclude(record, checker, record.read_results().get("skipped", []))
 
 
 def _usable_problems(
-    reasoner: LatentReasoner | TextReasoner, run: MathRun, bad_rows: BadRows
+    reasoner: LatentReasoner | TextReasoner, run: MathRun, bad_rows: BadRows, needs_gold: bool
 ) -> tuple[list[Problem], list[list[int]]]:
     reasoner.prompt_ids("?")  # options that leave room for no prompt are not the rows' fault
-    rows = read_problems(run.data, run.split, run.columns, run.single_answer, bad_rows, reasoner.prompt_ids)
+    rows = read_problems(run.data, run.split, run.columns, run.single_answer, bad_rows, reasoner.prompt_ids, needs_gold)
     problems = [problem for _, problem in itertools.islice(rows, run.limit)]
     if not problems:
         raise ValueError(f"{run.data} has no problems that can be used.")
     return problems, [reasoner.prompt_ids(problem.prompt) for problem in problems]
 
 
-def _grade_again(record: RunRecord) -> None:
+def _grade_again(record: RunRecord, checker: Checker) -> None:
     samples = itertools.chain.from_iterable(record.samples)
     batches = iter(lambda: list(itertools.islice(samples, GRADED_AT_ONCE)), [])
-    record.samples.replace(sample for batch in batches for sample in _graded(batch))
+    record.samples.replace(sample for batch in batches for sample in _graded(batch, checker))
 
 
-def _conclude(record: RunRecord, skipped: list[str]) -> dict[str, Any]:
-    results = summarize(record.samples) | ({"skipped": skipped} if skipped else {})
+def _conclude(record: RunRecord, checker: Checker, skipped: list[str]) -> dict[str, Any]:
+    results = summarize(record.samples, checker) | ({"skipped": skipped} if skipped else {})
     record.write_results(results)
     return results
 
 
-def _graded(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    verdicts = grade_all((sample["gold"] for sample in samples), (sample["text"] for sample in samples))
+def _graded(samples: list[dict[str, Any]], checker: Checker) -> list[dict[str, Any]]:
+    verdicts = checker.check(*([sample[name] for sample in samples] for name in ("prompt", "text", "gold")))
     return [
-        {**sample, "answer": extract_answer(sample["text"]), "correct": verdict}
+        {**sample, "answer": checker.final_answer(sample["text"]), "correct": verdict}
         for sample, verdict in zip(samples, verdicts, strict=True)
     ]
 
 
-def _settings(reasoner: LatentReasoner | TextReasoner, run: MathRun, problems: list[Problem]) -> dict[str, Any]:
+def _settings(
+    reasoner: LatentReasoner | TextReasoner, run: MathRun, problems: list[Problem], checker: Checker
+) -> dict[str, Any]:
     """All that decides the samples. The model and the data count by their content, wherever they are stored."""
     saved = reasoner.model.generation_config.to_diff_dict()
     return {
@@ -140,6 +154,7 @@ def _settings(reasoner: LatentReasoner | TextReasoner, run: MathRun, problems: l
         "prompt_format": reasoner.tokenizer.chat_template,
         "problems": hashlib.sha256(json.dumps(problems).encode()).hexdigest(),
         "num_problems": len(problems),
+        "checker": checker.name,
         "num_samples": run.num_samples,
         "seed": run.seed,
         **{name: value for name, value in saved.items() if name != "transformers_version"},

@@ -4,7 +4,6 @@ import dataclasses
 import hashlib
 import itertools
 import statistics
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -51,7 +50,12 @@ class MethodEvaluation:
         sources = data if isinstance(data, list) else [data]
         runs = [MathRun.from_options({**shared, "data": str(source)}) for source in sources]
         require_known(runs[0].generation, [*FIELDS, *routed, "engine", "compile"])
-        problems = [load_problems(run.data, run.split, run.columns, run.single_answer)[: run.limit] for run in runs]
+        problems = [
+            load_problems(run.data, run.split, run.columns, run.single_answer, run.load_checker().needs_gold)[
+                : run.limit
+            ]
+            for run in runs
+        ]
         return cls(runs, problems, num_timed, soft_thinking, routed)
 
     def runs_of(self, model: PreTrainedModel) -> list[MathRun]:
@@ -93,7 +97,7 @@ def score_method(
         if is_thought_model(model) and results["mean_thoughts"] and len(problems) > 1:
             control = dataclasses.replace(run, generation={**run.generation, "control": "swapped"})
             swapped = evaluate_math(model, tokenizer, control, record / "swapped")["accuracy"]
-        guess = Counter(problem.gold for problem in problems).most_common(1)[0][1] / len(problems)
+        guess = run.load_checker().constant_guess(*zip(*problems, strict=True))
         timed = itertools.islice(RunRecord(record / "own").samples, evaluation.num_timed)
         latency = _latency(model, tokenizer, run, [samples[0]["prompt"] for samples in timed])
         scores.append(MethodScore(name, run.data, results, swapped, guess, latency, training_flops))

@@ -6,13 +6,28 @@ from datasets import Dataset
 
 from latent_reasoning.data.traces import load_traces
 from latent_reasoning.recipes.stage import Options
+from latent_reasoning.tasks.grading.checkers import default_checker
 
-DATA_OPTIONS = ("dataset_name", "eval_dataset_name", "columns", "answer_style", "max_rows", "redraw_up_to", "exclude")
+DATA_OPTIONS = (
+    "dataset_name",
+    "eval_dataset_name",
+    "columns",
+    "answer_style",
+    "max_rows",
+    "redraw_up_to",
+    "exclude",
+    "checker",
+)
 
 
-def source_names(options: Options) -> list[str]:
-    """Those of the training sets."""
-    sources = _as_list(options.get("dataset_name"))
+def checker_name(options: Options) -> str | None:
+    """The recipe's `checker`, or else the one that its validation sets or, without any, its training sets bring."""
+    sources = source_names(options, "eval_dataset_name") or source_names(options)
+    return options.get("checker") or default_checker(sources)
+
+
+def source_names(options: Options, name: str = "dataset_name") -> list[str]:
+    sources = _as_list(options.get(name))
     return [str(source.get("path") if isinstance(source, dict) else source) for source in sources]
 
 

@@ -25,7 +25,7 @@ from latent_reasoning.modeling.core.own_code import load_reference
 from latent_reasoning.modeling.core.portable import HUB_OPTIONS
 from latent_reasoning.modeling.core.prompts import fix_prompt_format, tokenize_prompts
 from latent_reasoning.recipes.methods import Method
-from latent_reasoning.recipes.recipe_data import DATA_OPTIONS, load_recipe_data, source_names
+from latent_reasoning.recipes.recipe_data import DATA_OPTIONS, checker_name, load_recipe_data, source_names
 from latent_reasoning.recipes.stage import Options, Stage, parse_options
 
 # Where a recipe keeps what TRL's `ModelConfig` has at the top, by the start of TRL's name.
@@ -76,6 +76,7 @@ class BackboneStage(Stage):
         self.config = model_class.config_class(**self.model_options)
         fields = [field.name for kind in (BackboneOptions, args_class) for field in dataclasses.fields(kind)]
         rest = {name: value for name, value in options.items() if name in fields}
+        rest |= {"checker": checker_name(options)} if "checker" in fields else {}
         self.backbone, self.args = parse_options(rest, BackboneOptions, args_class)
         self.loading = {"trust_remote_code": self.args.trust_remote_code, **(self.args.model_init_kwargs or {})}
         self.hub_options = {k: v for k, v in self.loading.items() if k in (*HUB_OPTIONS, "trust_remote_code")}

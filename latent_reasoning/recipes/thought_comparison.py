@@ -69,7 +69,8 @@ def compares_thought_models(options: Options, recipe_folder: Path) -> bool:
 def compare_thought_models(options: Options, recipe_folder: Path) -> list[MethodScore]:
     """Writes a model for each run and seed, and one report, into `output_dir`. What is there is not done again."""
     folder, runs = output_dir(options), plan_runs(options, recipe_folder)
-    evaluation = MethodEvaluation.from_options(options.get("evaluation") or {}, [run.config_class for run in runs])
+    section = overlaid({"evaluation": {"checker": runs[0].options.get("checker")}}, options)["evaluation"]
+    evaluation = MethodEvaluation.from_options(section, [run.config_class for run in runs])
     join_processes()
     scores = []
     with results_folder(folder, THOUGHT_MODELS):

@@ -11,8 +11,9 @@ from latent_reasoning import bundled
 from latent_reasoning.cli.main import main
 from latent_reasoning.evaluation import pass_at_k
 from latent_reasoning.evaluation.evaluate_metrics import MathAccuracy, PassAtK, SelfConsistency, TrajectoryDiversity
-from latent_reasoning.evaluation.math_metrics import majority, summarize, trajectory_diversity
+from latent_reasoning.evaluation.math_metrics import summarize, trajectory_diversity
 from latent_reasoning.runtime.folders import locked
+from latent_reasoning.tasks.grading.checkers import Checker
 from latent_reasoning.tasks.math import math_problems
 from latent_reasoning.tasks.math.math_problems import load_problems
 
@@ -42,7 +43,7 @@ def test_pass_at_k_needs_k_samples():
 
 
 def test_equivalent_answers_vote_together_and_empty_ones_do_not_vote():
-    assert majority(["", "", "", "", "3", "3", "0.5", r"\frac{1}{2}", "1/2"]) == 6
+    assert Checker().majority(["", "", "", "", "3", "3", "0.5", r"\frac{1}{2}", "1/2"]) == 6
 
 
 def test_diversity_is_the_mean_cosine_distance_over_shared_thoughts():
@@ -56,7 +57,7 @@ def test_the_summary_of_a_case_worked_by_hand():
         lengths = {"num_thoughts": 3, "num_answer_tokens": 2, "truncated": False, "seconds": 0.5, "diversity": None}
         return [{"answer": answer, "correct": answer == "1", **lengths} for answer in answers]
 
-    summary = summarize([problem("121"), problem("221"), problem("234")])
+    summary = summarize([problem("121"), problem("221"), problem("234")], Checker())
     assert summary["accuracy"] == summary["self_consistency"] == pytest.approx(1 / 3)
     assert summary["pass_at_k"] == pytest.approx({"1": 1 / 3, "2": (1 + 2 / 3) / 3, "3": 2 / 3})
     assert summary["accuracy_interval"] == pytest.approx([0.0615, 0.7923], abs=1e-4)  # Wilson's, for 1 of 3

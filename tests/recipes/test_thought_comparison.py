@@ -32,13 +32,16 @@ TINY = {
 
 def test_it_trains_the_twins_too_and_does_nothing_twice(tmp_path, capsys):
     folder = tmp_path / "out"
-    (tmp_path / "compare.yaml").write_text(yaml.safe_dump({**TINY, "output_dir": str(folder)}))
+    (tmp_path / "own.py").write_text("def anything(question, text):\n    return True\n")
+    own = {"output_dir": str(folder), "checker": f"{tmp_path / 'own.py'}:anything"}
+    (tmp_path / "compare.yaml").write_text(yaml.safe_dump({**TINY, **own}))
     assert main(["compare", str(tmp_path / "compare.yaml")]) == 0
     table = (folder / "results.md").read_text(encoding="utf-8")
     assert table in capsys.readouterr().out and "| pass@2 |" in table and "| Latency, ms |" in table
     scores = {score["name"]: score for score in json.loads((folder / "results.json").read_text())["methods"]}
     assert list(scores) == ["text_cot", "soft_thinking", "no_thoughts", "atf", "coconut"]
     assert [score["results"]["mean_thoughts"] for score in scores.values()][1:] == [2, 0, 2, 2]
+    assert {score["results"]["accuracy"] for score in scores.values()} == {1}
     assert (folder / "accuracy.png").exists()
     assert scores["coconut"]["swapped"] is not None and scores["no_thoughts"]["swapped"] is None
 

@@ -1,6 +1,6 @@
 """A user's own head, process, backbone or puzzle: a class in one file of theirs.
 
-Only `load_reference` and `load_saved` run such a file. A string in a config never does, as it may be a stranger's.
+Only a user's own request runs such a file. A string in a config never does, as it may be a stranger's.
 """
 
 import hashlib
@@ -57,7 +57,7 @@ def load_saved(saved: str, source: str, hub_options: dict[str, Any]) -> Any:
     return get_class_from_dynamic_module(f"{found[1]}.{found[2]}", place, **hub_options)
 
 
-def _class_in(file: Path, name: str) -> type:
+def run_file(file: Path) -> ModuleType:
     """The module keeps its text, so that a save hours later holds the code that was trained."""
     text = file.read_bytes()
     module_name = f"own_code_{hashlib.sha256(file.name.encode() + text).hexdigest()[:16]}"
@@ -69,7 +69,11 @@ def _class_in(file: Path, name: str) -> type:
         except Exception as error:
             del sys.modules[module_name]
             raise ValueError(f"{file} failed with {type(error).__name__}: {error}") from error
-    value = getattr(sys.modules[module_name], name, None)
+    return sys.modules[module_name]
+
+
+def _class_in(file: Path, name: str) -> type:
+    value = getattr(run_file(file), name, None)
     if not isinstance(value, type):
         raise ValueError(f"{file} has no class `{name}`.")
     return value

@@ -18,3 +18,6 @@ GENERATORS: dict[str, Callable[[str, int | None], Dataset]] = {
         for b in range(1, 10)
     },
 }
+
+# name: (question, text) -> whether it is right, for the tasks that the math grader cannot judge
+CHECKERS: dict[str, Callable[[str, str], bool]] = {}

@@ -27,13 +27,18 @@ class Problem(NamedTuple):
 
 
 def load_problems(
-    source: str, split: str = "test", columns: dict[str, str] | None = None, single_answer: bool = False
+    source: str,
+    split: str = "test",
+    columns: dict[str, str] | None = None,
+    single_answer: bool = False,
+    needs_answer: bool = True,
 ) -> list[Problem]:
     """`source` is a benchmark's name, a built-in task, a file or a Hub id; a file has no `split`.
 
     `single_answer` leaves out the rows that OlympiadBench marks `is_multiple_answer`, as `olympiadbench` does.
     """
-    return [problem for _, problem in read_problems(source, split, columns, single_answer, BadRows())]
+    rows = read_problems(source, split, columns, single_answer, BadRows(), needs_answer=needs_answer)
+    return [problem for _, problem in rows]
 
 
 def read_problems(
@@ -43,6 +48,7 @@ def read_problems(
     single_answer: bool,
     bad_rows: BadRows,
     check: Callable[[str], object] = str,
+    needs_answer: bool = True,
 ) -> Iterator[tuple[str, Problem]]:
     """Each problem after its place. A row is bad without a question or an answer, or if `check` refuses its prompt."""
     if source in BENCHMARKS and split != "test":
@@ -52,12 +58,12 @@ def read_problems(
         if (single_answer or source == "olympiadbench") and str(row.get("is_multiple_answer")).lower() == "true":
             return None
         trace = read(row)
-        if not trace.prompt or not trace.result:
+        if not trace.prompt or (needs_answer and not trace.result):
             raise ValueError(f"the {'answer' if trace.prompt else 'question'} is empty.")
         check(trace.prompt)
         return Problem(trace.prompt, trace.result)
 
     for part in BENCHMARKS.get(source, [(source, split, None)]):
         table = GENERATORS[source](split, None) if source in GENERATORS else open_table(*part)
-        read = row_reader(table.column_names, columns, source)
+        read = row_reader(table.column_names, columns, source, needs_answer)
         yield from ((place, found) for place, found in bad_rows.usable(source, table, problem) if found)

@@ -18,25 +18,25 @@ def math_reward(completions: Iterable[object], answer: Iterable[object], **colum
     return [float(correct) for correct in grade_all(map(as_text, answer), map(as_text, completions))]
 
 
-def load_math_prompts(*sources: str | dict[str, Any], **defaults: Any) -> Dataset:
+def load_math_prompts(*sources: str | dict[str, Any], needs_answer: bool = True, **defaults: Any) -> Dataset:
     """As `load_traces`, for sets that need no rationale."""
     tables = read_sources(sources, defaults)
-    return concatenate_datasets(
-        [to_math_prompts(table, s.columns, s.path).select_columns(["prompt", "answer"]) for s, table in tables]
-    )
+    parts = [to_math_prompts(table, source.columns, source.path, needs_answer) for source, table in tables]
+    return concatenate_datasets([part.select_columns(["prompt", "answer"]) for part in parts])
 
 
-def to_math_prompts(table: Dataset, columns: dict[str, str] | None = None, name: str = "the data set") -> Dataset:
+def to_math_prompts(
+    table: Dataset, columns: dict[str, str] | None = None, name: str = "the data set", needs_answer: bool = True
+) -> Dataset:
     """Any known layout, with its question as `prompt` and its bare result as `answer`. Other columns stay."""
-    read = row_reader(table.column_names, columns, name)
-
+    read = row_reader(table.column_names, columns, name, needs_answer)
     first = next(filter(None, table["prompt"]), "") if "prompt" in table.column_names else ""
     is_chat = isinstance(first, list)
 
     def convert(row: Row) -> Row:
         trace = read(row)
         result = trace.result or _bare_result(trace.rationale if "answer" not in row else "")
-        require_filled({"prompt": trace.prompt, "answer": result})
+        require_filled({"prompt": trace.prompt, "answer": result} if needs_answer else {"prompt": trace.prompt})
         return {"prompt": row["prompt"] if is_chat else trace.prompt, "answer": result}
 
     blank = {"prompt": first if is_chat else "", "answer": ""}  # of the columns' types

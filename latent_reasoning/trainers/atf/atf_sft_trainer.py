@@ -147,7 +147,9 @@ class ATFSFTTrainer(WrapperTrainer, ScoringTrainer, BaseTrainer):
 
     def scores(self, traces: Dataset) -> dict[str, float]:
         model, args = self.core_model, self.args
-        trial = Trial(model, self.processing_class, traces, args.per_device_eval_batch_size, seed=args.seed)
+        trial = Trial(
+            model, self.processing_class, traces, args.per_device_eval_batch_size, args.checker, seed=args.seed
+        )
         gold = [torch.tensor(row).view(-1, model.config.latent_dim) for row in traces["registers"][:]]
         return {"accuracy": trial.run()[0], **({"answer_from_gold": trial.run(given=gold)[0]} if self.thinks else {})}
 

@@ -94,8 +94,10 @@ class StepTrainer(WrapperTrainer, ScoringTrainer, BaseTrainer):
         return len(inputs["input_ids"]) * self.core_model.config.max_thoughts
 
     def scores(self, traces: Dataset) -> dict[str, float]:
-        args = self.args
-        trial = Trial(self.core_model, self.processing_class, traces, args.per_device_eval_batch_size, seed=args.seed)
+        model, args = self.core_model, self.args
+        trial = Trial(
+            model, self.processing_class, traces, args.per_device_eval_batch_size, args.checker, seed=args.seed
+        )
         return {"accuracy": trial.run()[0]}
 
     def describe_model(self) -> ModelDescription:

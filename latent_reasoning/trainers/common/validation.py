@@ -9,6 +9,7 @@ from transformers import Trainer
 from transformers.trainer_utils import EvalLoopOutput
 
 from latent_reasoning.modeling.core.options import require_int
+from latent_reasoning.tasks.grading.checkers import load_checker
 
 logger = logging.getLogger(__name__)
 
@@ -19,8 +20,13 @@ class ScoringOptions:
         default=100,
         metadata={"help": "Validation rows that each evaluation decodes or answers in full. Sharded runs skip this."},
     )
+    checker: str | None = field(
+        default=None,
+        metadata={"help": "What judges validation answers: `file.py:function`, a built-in task's name, or `math`."},
+    )
 
     def __post_init__(self) -> None:
+        load_checker(self.checker)
         require_int("num_scored_rows", self.num_scored_rows, 0)
         super().__post_init__()  # type: ignore[misc]
 

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from latent_reasoning.evaluation import grade
-from latent_reasoning.evaluation.math_metrics import majority
 from latent_reasoning.modeling.thoughts.answer_text import extract_answer
 from latent_reasoning.tasks.grading import grader, grading_pool
+from latent_reasoning.tasks.grading.checkers import Checker
 
 EQUAL = [
     (r"\tfrac{5}{8}", "0.625"),
@@ -238,7 +238,7 @@ def test_an_endless_answer_costs_the_time_limit_once_and_grading_goes_on(monkeyp
     monkeypatch.setattr(grading_pool, "_stop", lambda worker: stopped.append(stop(worker)))
     assert grader.grade_all([r"\frac{1}{2}"] * 6, outputs) == [False, True, True, False, False, True]
     assert not grade(r"\frac{1}{2}", outputs[0])
-    assert majority(answers) == 1
+    assert Checker().majority(answers) == 1
     assert len(stopped) == 1
 
 
@@ -250,5 +250,5 @@ def test_a_huge_answer_is_refused_without_math_verify(unit, monkeypatch):
     began = time.thread_time()
     for output in ("So 1" + unit * 100_000 + "1", r"\boxed{1" + unit * 100_000 + "1}"):
         assert not grade("2", output)
-        assert majority([extract_answer(output), "2", "2"]) == 1
+        assert Checker().majority([extract_answer(output), "2", "2"]) == 1
     assert time.thread_time() - began < grader.TIME_LIMIT / 4
