@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test test-slow test-oldest test-newest lint docs gpu-check gpu-tests gpu-table has-gpu
+.PHONY: install demo test test-slow test-oldest test-newest lint docs gpu-check
 
 install: $(INSTALLED)
 
@@ -43,18 +43,6 @@ docs: install
 	$(BIN)/python benchmarks/result_files.py
 	$(BIN)/python docs/make_reference.py
 
-# These use the current interpreter and one GPU, and download nothing, so they run on a cluster node as it is.
-ON_ONE_GPU = devices=$${CUDA_VISIBLE_DEVICES:-0}; CUDA_VISIBLE_DEVICES=$${devices%%,*} HF_HUB_OFFLINE=1 $(PYTHON) -u
-
-# Compiling takes most of the time, so this leaves to gpu-table all that needs a further graph.
-gpu-check: gpu-tests
-	$(ON_ONE_GPU) -m benchmarks.speed --setup gpu_check --parts thought tokens sft flm
-
-gpu-tests: has-gpu
-	$(ON_ONE_GPU) -m pytest -m gpu
-
-gpu-table: has-gpu
-	$(ON_ONE_GPU) -m benchmarks.speed --setup gpu --parts thought tokens end_to_end samples sft flm
-
-has-gpu:
-	$(PYTHON) -c "import sys, torch; sys.exit(0 if torch.cuda.is_available() else 'gpu-check needs a CUDA device')"
+# With the current interpreter, so that it runs on a cluster node as it is.
+gpu-check:
+	$(PYTHON) -m tests.gpu

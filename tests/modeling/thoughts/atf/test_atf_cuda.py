@@ -1,4 +1,4 @@
-"""Run by `make gpu-check`."""
+"""Run by `python -m tests.gpu`."""
 
 import contextlib
 
