@@ -10,6 +10,7 @@ import pytest
 
 from latent_reasoning import load_examples
 from latent_reasoning.cli.main import main
+from latent_reasoning.modeling.puzzles.countdown import Countdown
 from latent_reasoning.modeling.puzzles.maze_rules import Maze
 from latent_reasoning.modeling.puzzles.sudoku_rules import parse_sudoku
 from latent_reasoning.tasks.puzzles.mazes import solve_maze
@@ -93,3 +94,23 @@ def test_an_array_of_floats_is_the_same_board(parse, task):
 
 def test_a_dot_after_digits_is_still_a_blank():
     assert parse_sudoku("12. 45. 78.\n" + "... ... ...\n" * 8) == "120450780" + "0" * 72
+
+
+@pytest.mark.parametrize("mark", "Xx+v•o*")
+def test_a_path_that_is_drawn_in_a_maze_is_rubbed_out(mark, tmp_path):
+    drawing = "#######\n#S????#\n# ###?#\n#E????#\n#######"
+    (tmp_path / "a.txt").write_text(drawing.replace("?", mark), "utf-8")
+    assert load_examples(tmp_path / "a.txt", "maze")["input"] == ["1111111\n1200001\n1011101\n1300001\n1111111"]
+
+
+@pytest.mark.parametrize("drawing", ["#####\n#SX #\n# # #\n#  G#\n#####", "XXXXX\nXS GX\nXXXXX", "#####\n#SXG#\n#XXX#"])
+def test_crosses_that_are_no_path_are_not_taken_for_open_cells(drawing):
+    with pytest.raises(ValueError, match="has 'X' at row"):
+        Maze().parse(drawing)
+
+
+@pytest.mark.parametrize(
+    "text", ["Target 14: 2 3 4", "target: 14, numbers: 2, 3, 4", "14 = 2,3,4", "14, [2, 3, 4]", "2 3 4 target 14"]
+)
+def test_countdowns_target_is_found_at_either_end(text):
+    assert Countdown().parse(text) == "2,3,4,14"

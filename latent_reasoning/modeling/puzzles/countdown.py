@@ -20,6 +20,8 @@ HELD_OUT = (
 )
 GENERATED_TARGETS = set(TARGETS) - HELD_OUT
 STEP = "{}{}{}={}"
+# As in `Target 96: 86 28 13 31`, `96 = 86,28,13,31` and `96, [86, 28, 13, 31]`.
+TARGET_FIRST = re.compile(r"(?i)\W*(target|[0-9.]+[\s,;\"]*(numbers|[:=\[(]))")
 MAX_RESULT = 9999  # of a generated step
 WIDTH = 4  # the network's numbers have at least so many digits
 PLAIN_SUMS_KEPT = 0.15  # many orders of steps make the same sum, so random steps favour sums
@@ -48,7 +50,7 @@ class Countdown(Puzzle):
                 f"A Countdown puzzle has 2 to {MAX_NUMBERS} numbers and then the target, as in 86,28,13,31,96. "
                 f"This has {len(words)} in all."
             )
-        if re.match(r"(?is)\s*target.*numbers", text):
+        if TARGET_FIRST.match(text):
             words = [*words[1:], words[0]]
         return ",".join(str(int(word)) for word in words)
 

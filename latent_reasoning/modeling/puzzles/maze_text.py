@@ -15,6 +15,7 @@ MAX_SIZE = 100  # cells along a side
 MAX_SIDE = 2 * MAX_SIZE + 1
 DRAWN = {OPEN: " .", WALL: "#█", START: "Ss", GOAL: "GgEe", PATH: "o*"}
 SYMBOLS = {symbol: digit for digit, drawn in DRAWN.items() for symbol in digit + drawn}
+MARKS = set("Xx+@~•·<>^v←→↑↓")  # a path may be drawn with these, but so may a wall or a trap
 
 
 def parse_maze(text: str) -> str:
@@ -45,6 +46,8 @@ def read_rows(text: str) -> list[str]:
     rows = _folded(filled[0]) if len(filled) == 1 else _trimmed(lines, filled)
     if max(len(rows), len(rows[0])) > MAX_SIDE:
         raise ValueError(f"A maze has up to {MAX_SIDE} rows and columns, and this is {len(rows)}×{len(rows[0])}.")
+    if _marks_are_a_path(rows):
+        rows = [row.translate(dict.fromkeys(map(ord, MARKS), PATH)) for row in rows]
     for number, row in enumerate(rows, start=1):
         if unknown := [symbol for symbol in row if symbol not in SYMBOLS]:
             raise ValueError(
@@ -52,6 +55,23 @@ def read_rows(text: str) -> list[str]:
                 "Use the digits 0 to 3, or draw it with #, space or ., S and G."
             )
     return [row.translate(str.maketrans(SYMBOLS)) for row in rows]
+
+
+def _marks_are_a_path(rows: list[str]) -> bool:
+    """Whether the maze has walls of another sign, and its MARKS are one line that joins the start to the goal."""
+    text = "".join(rows)
+    if MARKS.isdisjoint(text) or set(WALL + DRAWN[WALL]).isdisjoint(text):
+        return False
+    cells = {(y, x): SYMBOLS.get(symbol, symbol) for y, row in enumerate(rows) for x, symbol in enumerate(row)}
+    unreached = {cell for cell, symbol in cells.items() if symbol in MARKS or symbol == GOAL}
+    reached = [cell for cell, symbol in cells.items() if symbol == START]
+    for y, x in reached:
+        onward = unreached & {(y + 1, x), (y - 1, x), (y, x + 1), (y, x - 1)}
+        if len(onward) > 1:
+            return False
+        unreached -= onward
+        reached += onward
+    return bool(reached) and not unreached and cells[reached[-1]] == GOAL
 
 
 def _without_titles(lines: list[str]) -> list[str]:

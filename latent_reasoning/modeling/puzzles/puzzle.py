@@ -11,7 +11,7 @@ import torch
 
 SPLIT_SIZES = {"train": 10_000, "validation": 1000, "test": 1000}
 PATIENCE = 2000  # draws in a row without a new puzzle, after which there are taken to be no more
-WORD = re.compile(r"(?i)\b(?!([x_]+|[osge]+)\b)[^\W\d]{3,}\b")  # not a row of blanks, or a drawn path
+WORD = re.compile(r"(?i)\b(?![osgexv_]+\b)[^\W\d]{3,}\b")  # not a row of blanks, or a drawn path
 LABEL = re.compile(r"(?i)\s*(# ?\d{1,4}|no\.? ?\d+|\d{1,3}[.):]|\d{4}-\d\d-\d\d|=[=+ ]*|\+[+ ]*=[=+ ]*)\s*")
 CELLS = re.compile(r"(?i)[\d._x*]{9}|(?=[\d-]{27})-*\d|(,[^,]{1,8}){8}|([,;\t]\d+){2}")
 SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])[,;\t]")
