@@ -5,7 +5,7 @@ import itertools
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from tqdm.auto import tqdm
 
@@ -13,7 +13,7 @@ from latent_reasoning.data.bad_rows import BadRows
 from latent_reasoning.evaluation.math_metrics import summarize
 from latent_reasoning.evaluation.reasoners import LatentReasoner, TextReasoner, build_reasoner
 from latent_reasoning.evaluation.run_record import MATH, RunRecord, results_folder
-from latent_reasoning.modeling.core.options import MAX_SAMPLES, require_flag, require_int
+from latent_reasoning.modeling.core.options import MAX_SAMPLES, Count, Flag, Natural, check_fields, whole
 from latent_reasoning.modeling.core.portable import weights_digest
 from latent_reasoning.runtime.processes import is_main_process, on_main, shared_out
 from latent_reasoning.tasks.grading.checkers import Checker, default_checker, load_checker
@@ -39,21 +39,16 @@ class MathRun:
     data: str
     split: str = "test"
     columns: dict[str, str] | None = None
-    single_answer: bool = False
+    single_answer: Flag = False
     checker: str | None = None
-    limit: int | None = None
-    num_samples: int = 1
-    seed: int = 0
-    batch_size: int = 16
+    limit: Count | None = None
+    num_samples: Annotated[int, whole(1, MAX_SAMPLES)] = 1
+    seed: Natural = 0
+    batch_size: Count = 16
     generation: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        require_int("num_samples", self.num_samples, 1, MAX_SAMPLES)
-        require_int("batch_size", self.batch_size, 1)
-        require_int("seed", self.seed, 0)
-        require_flag("single_answer", self.single_answer)
-        if self.limit is not None:
-            require_int("limit", self.limit, 1)
+        check_fields(self)
         for name in self.generation.keys() & {"num_return_sequences", "return_dict_in_generate", "thoughts"}:
             raise ValueError(f"An evaluation sets `{name}` itself; see `num_samples` and `control`.")
 

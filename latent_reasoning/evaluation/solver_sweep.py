@@ -17,7 +17,15 @@ from tqdm.auto import tqdm
 
 from latent_reasoning.data.bad_rows import PLACE, BadRows
 from latent_reasoning.evaluation.intervals import wilson_interval
-from latent_reasoning.modeling.core.options import require_choice, require_flag, require_int, require_known
+from latent_reasoning.modeling.core.options import (
+    Count,
+    Flag,
+    Natural,
+    check_fields,
+    require_choice,
+    require_int,
+    require_known,
+)
 from latent_reasoning.modeling.core.portable import weights_digest
 from latent_reasoning.modeling.puzzles.puzzle_rules import Task
 from latent_reasoning.modeling.solvers.solver import MAX_STEPS, SequenceSolver, pad_prompts
@@ -48,16 +56,16 @@ class Sweep:
 
     data: list[str] = field(default_factory=list)
     split: str = "test"
-    paper_split: bool = False
+    paper_split: Flag = False
     limit: int | None = None
     num_steps: list[int] = field(default_factory=lambda: [1, 4, 16])
     samplers: list[str] | None = None
     decodings: list[str] = field(default_factory=lambda: list(DECODINGS))
-    batch_size: int = 64
-    num_timed: int = 32
+    batch_size: Count = 64
+    num_timed: Natural = 32
     seed: int = 0
-    compile: bool = False
-    rows_at_once: int | None = None
+    compile: Flag = False
+    rows_at_once: Count | None = None
 
     @classmethod
     def from_options(cls, options: dict[str, Any], config: SolverConfig | None = None) -> Self:
@@ -68,6 +76,7 @@ class Sweep:
         return cls(**options)
 
     def __post_init__(self) -> None:
+        check_fields(self)
         for name in ("data", "num_steps", "samplers", "decodings"):
             if not isinstance(value := getattr(self, name), list | None):
                 setattr(self, name, [value])
@@ -78,12 +87,6 @@ class Sweep:
             require_int("num_steps", num_steps, 1, MAX_STEPS)
         for decoding in self.decodings:
             require_choice("decodings", decoding, DECODINGS)
-        require_int("batch_size", self.batch_size, 1)
-        if self.rows_at_once is not None:
-            require_int("rows_at_once", self.rows_at_once, 1)
-        require_int("num_timed", self.num_timed, 0)
-        require_flag("paper_split", self.paper_split)
-        require_flag("compile", self.compile)
 
     def uses_paper_split(self, source: str) -> bool:
         return self.paper_split and source == self.data[0]

@@ -1,10 +1,16 @@
-"""Checks on options, with messages that name the option."""
+"""Checks on options, with messages that name the option.
+
+A dataclass's field states its check in its annotation, such as `Count` or `Annotated[float, number(0, 10)]`, and
+`check_fields` runs them all. The `require_` functions are for arguments, and for bounds that depend on other values.
+"""
 
 import difflib
+import inspect
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import cache, partial
 from numbers import Integral, Real
-from typing import Any
+from typing import Annotated, Any, get_args
 
 MAX_SAMPLES = 4096
 MAX_ROWS = 2**17
@@ -56,6 +62,39 @@ def require_rows(num_prompts: int, num_samples: int, limit: int = MAX_ROWS) -> N
             f"A batch of {num_prompts} with {num_samples} samples each is past the limit of {limit} rows at once. "
             "Lower `batch_size` or the number of samples."
         )
+
+
+def whole(low: int, high: float = math.inf) -> Callable[[str, Any], None]:
+    return partial(require_int, low=low, high=high)
+
+
+def number(low: float = -math.inf, high: float = math.inf) -> Callable[[str, Any], None]:
+    return partial(require_number, low=low, high=high)
+
+
+def one_of(*choices: Any) -> Callable[[str, Any], None]:
+    return partial(require_choice, choices=choices)
+
+
+Count = Annotated[int, whole(1)]
+Natural = Annotated[int, whole(0)]
+Weight = Annotated[float, number(0)]
+Share = Annotated[float, number(0, 1)]
+Flag = Annotated[bool, require_flag]
+
+
+def check_fields(options: Any) -> None:
+    for name, hint in _annotations(type(options)).items():
+        if type(None) in get_args(hint) and getattr(options, name, None) is not None:
+            hint = get_args(hint)[0]
+        for check in filter(callable, getattr(hint, "__metadata__", ())):
+            check(name, getattr(options, name))
+
+
+@cache
+def _annotations(cls: type) -> dict[str, Any]:
+    """As written: `HfArgumentParser` strips the checks from the types in `dataclasses.fields`."""
+    return {name: hint for base in reversed(cls.__mro__) for name, hint in inspect.get_annotations(base).items()}
 
 
 def _span(low: float, high: float) -> str:

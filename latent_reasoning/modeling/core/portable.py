@@ -26,7 +26,7 @@ from latent_reasoning.modeling.core.checkpoint_files import (
     require_finite_weights,
 )
 from latent_reasoning.modeling.core.flat_code import PIPELINE_MODULE, CannotTravel, FlatCode, pipeline_file
-from latent_reasoning.modeling.core.options import require_choice
+from latent_reasoning.modeling.core.options import check_fields, require_choice
 from latent_reasoning.modeling.core.own_code import Reference, load_saved, lookup
 
 FORMAT_VERSION = 1
@@ -63,6 +63,7 @@ class PortableConfig(PreTrainedConfig):
                 f"This checkpoint has format version {self.format_version}, and this code reads up to "
                 f"{FORMAT_VERSION}. Upgrade latent-reasoning."
             )
+        check_fields(self)
         super().__post_init__(**kwargs)
         for field in self.parts.keys() - getattr(self, "own_code", {}):
             self._require_part(field)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from latent_reasoning.modeling.core.options import require_flag, require_int, require_number
+from latent_reasoning.modeling.core.options import Count, Flag, Share, check_fields
 from latent_reasoning.modeling.core.portable import PortableConfig
 from latent_reasoning.modeling.puzzles.puzzle import Layout, Puzzle
 from latent_reasoning.modeling.puzzles.puzzle_rules import RULES, find_puzzle
@@ -39,55 +39,46 @@ class SolverConfig(PortableConfig):
 
     parts = {"task": RULES, "backbone": dict.fromkeys(["sequence", "grid", "geometric"])}
 
-    hidden_size: int = 768
-    num_hidden_layers: int = 8
-    num_attention_heads: int = 8
-    max_position_embeddings: int = 1024
-    dropout: float = 0.1
+    hidden_size: Count = 768
+    num_hidden_layers: Count = 8
+    num_attention_heads: Count = 8
+    max_position_embeddings: Count = 1024
+    dropout: Share = 0.1
     backbone: str = "sequence"
     task: str | None = None
     characters: str = PAPER_CHARACTERS
     vocab_size: int = 0
-    answer_length: int | None = None
+    answer_length: Count | None = None
     default_num_steps: int = 16
     default_sampler: str | None = None
     default_do_sample: bool | None = None
     pad_token_id: int = PAD_ID
     eos_token_id: int = EOS_ID
-    num_loops: int = 1
-    num_training_loops: int | None = None
-    lay_out: bool = True
-    rotary: bool = False
-    patch_size: int = 1
+    num_loops: Count = 1
+    num_training_loops: Count | None = None
+    lay_out: Flag = True
+    rotary: Flag = False
+    patch_size: Count = 1
 
     carry_state = False  # an option of the FLM alone
 
     def __post_init__(self, **kwargs: Any) -> None:
-        for name in ("hidden_size", "num_hidden_layers", "num_attention_heads", "max_position_embeddings", "num_loops"):
-            require_int(name, getattr(self, name), 1)
+        check_fields(self)
         if self.backbone in ("sequence", "grid") and self.hidden_size % self.num_attention_heads:
             raise ValueError(
                 f"`hidden_size` ({self.hidden_size}) must be a multiple of `num_attention_heads` "
                 f"({self.num_attention_heads})."
             )
-        require_number("dropout", self.dropout, 0, 1)
-        require_flag("lay_out", self.lay_out)
-        require_flag("rotary", self.rotary)
         if self.rotary and (self.backbone != "sequence" or self.hidden_size // self.num_attention_heads % 2):
             raise ValueError("`rotary` needs the `sequence` backbone, and attention heads of an even size.")
-        require_int("patch_size", self.patch_size, 1)
         if self.patch_size > 1 and self.backbone != "sequence":
             raise ValueError("`patch_size` needs the `sequence` backbone.")
         if self.backbone == "geometric" and self.task is None:
             raise ValueError("The `geometric` backbone needs a `task`. For boards of your own, use `grid`.")
-        if self.num_training_loops is not None:
-            require_int("num_training_loops", self.num_training_loops, 1)
         if self.num_training_loops and not self.carry_state:
             raise ValueError("`num_training_loops` needs `carry_state`, which joins the short pieces.")
         if self.backbone != "geometric" and (self.num_loops > 1 or self.num_training_loops):
             raise ValueError("Only the `geometric` backbone has loops.")
-        if self.answer_length is not None:
-            require_int("answer_length", self.answer_length, 1)
         if not isinstance(self.characters, str) or len(set(self.characters)) < len(self.characters):
             raise ValueError(f"`characters` must be a string without repeats, got {self.characters!r}.")
         size = len(list_tokens(self.characters))

@@ -21,7 +21,7 @@ from transformers import (
 from transformers.configuration_utils import SubConfigSpec
 
 from latent_reasoning.modeling.core.checkpoint_files import find_file, require_whole_template
-from latent_reasoning.modeling.core.options import require_int, require_known
+from latent_reasoning.modeling.core.options import Count, require_known
 from latent_reasoning.modeling.core.own_code import load_reference
 from latent_reasoning.modeling.core.portable import PortableConfig, PortableModel, attention_of
 from latent_reasoning.modeling.core.prompts import fix_prompt_format
@@ -52,14 +52,13 @@ class WrapperConfig(PortableConfig):
 
     text_config: Any = None
     backbone_name: str | None = None
-    latent_dim: int = 64
+    latent_dim: Count = 64
 
     def __post_init__(self, **kwargs: Any) -> None:
         # Left unset, this would reset the attention of a backbone that is already loaded.
         if isinstance(self.text_config, PreTrainedConfig):
             kwargs.setdefault("attn_implementation", attention_of(self.text_config))
         super().__post_init__(**kwargs)
-        require_int("latent_dim", self.latent_dim, 1)
 
     @classmethod
     def option_names(cls) -> list[str]:

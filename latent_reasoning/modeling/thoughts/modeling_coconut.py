@@ -6,7 +6,7 @@ from torch import Tensor
 from transformers import PreTrainedModel
 from transformers.utils import ModelOutput
 
-from latent_reasoning.modeling.core.options import require_int
+from latent_reasoning.modeling.core.options import Natural, check_fields
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE
 from latent_reasoning.modeling.thoughts.recurrent_thoughts import RecurrentThoughtModel
 from latent_reasoning.modeling.thoughts.thought_config import ThoughtBudget, ThoughtConfig
@@ -24,14 +24,14 @@ class CoconutConfig(ThoughtConfig):
 
     model_type = "coconut"
 
-    thoughts_per_step: int = 2
+    thoughts_per_step: Natural = 2
     max_thoughts: int | None = None  # type: ignore[assignment]
 
     # Set by the trainer during the curriculum, so that a checkpoint thinks for as long as it has learned to.
     stage_thoughts: int | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
-        require_int("thoughts_per_step", self.thoughts_per_step, 0)
+        check_fields(self)
         if self.max_thoughts is None:
             self.max_thoughts = DEFAULT_STAGES * self.thoughts_per_step
         super().__post_init__(**kwargs)

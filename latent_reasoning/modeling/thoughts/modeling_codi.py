@@ -16,7 +16,7 @@ from transformers import PreTrainedModel
 from transformers.utils import ModelOutput
 
 from latent_reasoning.modeling.core.engine import align_left, align_right
-from latent_reasoning.modeling.core.options import require_int, require_number
+from latent_reasoning.modeling.core.options import Count, Weight
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE, InputLinear
 from latent_reasoning.modeling.thoughts.recurrent_thoughts import RecurrentThoughtModel
 from latent_reasoning.modeling.thoughts.thought_config import ThoughtConfig
@@ -32,13 +32,8 @@ class CODIConfig(ThoughtConfig):
 
     model_type = "codi"
 
-    max_thoughts: int = 6
-    distillation_weight: float = 1.0
-
-    def __post_init__(self, **kwargs: Any) -> None:
-        super().__post_init__(**kwargs)
-        require_int("max_thoughts", self.max_thoughts, 1)
-        require_number("distillation_weight", self.distillation_weight, 0)
+    max_thoughts: Count = 6
+    distillation_weight: Weight = 1.0
 
     @classmethod
     def option_names(cls) -> list[str]:

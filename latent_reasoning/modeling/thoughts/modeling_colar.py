@@ -10,7 +10,7 @@ expectation, not one draw's.
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 from torch import Tensor, nn
@@ -19,7 +19,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import ModelOutput
 
 from latent_reasoning.modeling.core.engine import Step, align_left
-from latent_reasoning.modeling.core.options import require_choice, require_int, require_number
+from latent_reasoning.modeling.core.options import Weight, one_of, require_int, whole
 from latent_reasoning.modeling.core.prompts import tokenize_texts
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE, InputLinear
 from latent_reasoning.modeling.thoughts.thought_config import StopRule, ThoughtConfig
@@ -47,10 +47,10 @@ class CoLaRConfig(ThoughtConfig):
     model_type = "colar"
     options_class = CoLaROptions
 
-    max_compression: int = 5
+    max_compression: Annotated[int, whole(1, MAX_COMPRESSION)] = 5
     compression: int | None = None
-    head_loss: str = "soft_mse"
-    entropy_weight: float = 1e-6
+    head_loss: Annotated[str, one_of("soft_mse", "nll")] = "soft_mse"
+    entropy_weight: Weight = 1e-6
     max_thoughts: int = 64
     stop_margin: float = 0.0
     stop_check_interval: int = 1
@@ -58,12 +58,6 @@ class CoLaRConfig(ThoughtConfig):
     # Filled in from the tokenizer and the backbone.
     compression_ids: list[list[int]] | None = None
     embedding_std: float = 1.0
-
-    def __post_init__(self, **kwargs: Any) -> None:
-        require_int("max_compression", self.max_compression, 1, MAX_COMPRESSION)
-        require_choice("head_loss", self.head_loss, ["soft_mse", "nll"])
-        require_number("entropy_weight", self.entropy_weight, 0)
-        super().__post_init__(**kwargs)
 
     @classmethod
     def option_names(cls) -> list[str]:

@@ -5,7 +5,7 @@ place of one of them. It stops when `</think>` is the likeliest. The paper's ear
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 from torch import Tensor
@@ -13,7 +13,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import ModelOutput
 
 from latent_reasoning.modeling.core.engine import Step
-from latent_reasoning.modeling.core.options import require_int, require_number
+from latent_reasoning.modeling.core.options import number, whole
 from latent_reasoning.modeling.core.prompts import THINK_TAGS, tokenize_prompts
 from latent_reasoning.modeling.thoughts.thought_config import StopRule, ThoughtBudget, ThoughtConfig
 from latent_reasoning.modeling.thoughts.thought_model import Thinking, ThoughtModel
@@ -21,13 +21,8 @@ from latent_reasoning.modeling.thoughts.thought_model import Thinking, ThoughtMo
 
 @dataclass(frozen=True)
 class SoftThinkingOptions(StopRule):
-    thought_temperature: float
-    thought_top_k: int
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_number("thought_temperature", self.thought_temperature, 1e-6, 1e6)
-        require_int("thought_top_k", self.thought_top_k, 1, 1024)
+    thought_temperature: Annotated[float, number(1e-6, 1e6)]
+    thought_top_k: Annotated[int, whole(1, 1024)]
 
 
 class SoftThinkingConfig(ThoughtConfig):

@@ -2,9 +2,9 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from latent_reasoning.modeling.core.options import require_int, require_number
+from latent_reasoning.modeling.core.options import Count, Natural, check_fields, number, whole
 from latent_reasoning.modeling.thoughts.backbone_wrapper import WrapperConfig
 
 MAX_THOUGHTS = 4096
@@ -14,12 +14,11 @@ MAX_THOUGHTS = 4096
 class ThoughtBudget:
     """The options of a model that always takes `max_thoughts` thoughts. Other models' options extend them."""
 
-    min_thoughts: int
-    max_thoughts: int
+    min_thoughts: Natural
+    max_thoughts: Annotated[int, whole(0, MAX_THOUGHTS)]
 
     def __post_init__(self) -> None:
-        require_int("max_thoughts", self.max_thoughts, 0, MAX_THOUGHTS)
-        require_int("min_thoughts", self.min_thoughts, 0)
+        check_fields(self)
         if self.min_thoughts > self.max_thoughts:
             raise ValueError(f"`min_thoughts` ({self.min_thoughts}) is above `max_thoughts` ({self.max_thoughts}).")
 
@@ -32,13 +31,8 @@ class ThoughtBudget:
 class StopRule(ThoughtBudget):
     """The options of a model whose LM head ends the thinking."""
 
-    stop_margin: float
-    stop_check_interval: int
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_number("stop_margin", self.stop_margin)
-        require_int("stop_check_interval", self.stop_check_interval, 1)
+    stop_margin: Annotated[float, number()]
+    stop_check_interval: Count
 
     def checks_stop(self, count: int) -> bool:
         return self.min_thoughts <= count < self.max_thoughts and count % self.stop_check_interval == 0

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
-from latent_reasoning.modeling.core.options import require_choice, require_flag, require_known
+from latent_reasoning.modeling.core.options import Flag, require_choice, require_known
 from latent_reasoning.modeling.solvers.backbones.sequence_backbone import CausalBackbone, align_right
 from latent_reasoning.modeling.solvers.denoiser import cross_entropy
 from latent_reasoning.modeling.solvers.solver import Sampling, SequenceSolver, SolverLoss, SolverOutput
@@ -29,12 +29,11 @@ class CoTConfig(SolverConfig):
 
     model_type = "cot_solver"
 
-    with_trace: bool = True
+    with_trace: Flag = True
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
         require_choice("backbone", self.backbone, ["sequence"])
-        require_flag("with_trace", self.with_trace)
 
     @property
     def has_trace(self) -> bool:

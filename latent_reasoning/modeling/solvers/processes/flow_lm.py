@@ -3,12 +3,12 @@
 Departure from the paper: the velocity is Algorithm 2's, without the 10⁻⁵ that Eq. 72 adds to its denominator.
 """
 
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 from torch import Tensor
 
-from latent_reasoning.modeling.core.options import require_choice, require_int, require_known, require_number
+from latent_reasoning.modeling.core.options import Flag, number, require_int, require_known, require_number
 from latent_reasoning.modeling.solvers.denoiser import Denoise, DenoisingSolver, antithetic_times, cross_entropy
 from latent_reasoning.modeling.solvers.processes.held_sampler import hold_until_settled
 from latent_reasoning.modeling.solvers.solver import Sampling, SolverLoss
@@ -30,19 +30,15 @@ class FlowLMConfig(SolverConfig):
 
     model_type = "flow_lm"
 
-    held_time: float | None = None
-    carry_state: bool = False
-    flow_input: bool = True
+    held_time: Annotated[float, number(0.01, 0.99)] | None = None
+    carry_state: Flag = False
+    flow_input: Flag = True
     patience: int = 1
     min_confidence: float = 0.9
     restart_after: int = 0
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
-        for name in ("carry_state", "flow_input"):
-            require_choice(name, getattr(self, name), [True, False])
-        if self.held_time is not None:
-            require_number("held_time", self.held_time, 0.01, 0.99)
         for name in ("carry_state", *HELD_OPTIONS) if self.held_time is None else ():
             if getattr(self, name) != getattr(FlowLMConfig, name):
                 raise ValueError(f"`{name}` needs a `held_time`, such as 0.4.")

@@ -1,8 +1,8 @@
 """The CR-VAE's configuration."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from latent_reasoning.modeling.core.options import require_choice, require_int, require_number
+from latent_reasoning.modeling.core.options import Count, Flag, Share, Weight, one_of, require_int
 from latent_reasoning.modeling.thoughts.backbone_wrapper import WrapperConfig
 
 
@@ -24,27 +24,20 @@ class CRVAEConfig(WrapperConfig):
 
     model_type = "crvae"
 
-    chunk_size: int = 512
-    chunk_by: str = "tokens"
-    keep_order: bool = False
+    chunk_size: Count = 512
+    chunk_by: Annotated[str, one_of("tokens", "lines", "numbers")] = "tokens"
+    keep_order: Flag = False
     registers_per_chunk: int = 4
-    kl_weight: float = 1e-3
-    kl_floor: float = 0.5
-    latent_dropout: float = 0.0
-    token_dropout: float = 0.0
+    kl_weight: Weight = 1e-3
+    kl_floor: Weight = 0.5
+    latent_dropout: Share = 0.0
+    token_dropout: Share = 0.0
     eos_token_id: int | None = None
     pad_token_id: int | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
-        require_int("chunk_size", self.chunk_size, 1)
-        require_choice("chunk_by", self.chunk_by, ("tokens", "lines", "numbers"))
-        require_choice("keep_order", self.keep_order, (False, True))
         require_int("registers_per_chunk", self.registers_per_chunk, 1, self.chunk_size)
-        require_number("kl_weight", self.kl_weight, 0)
-        require_number("kl_floor", self.kl_floor, 0)
-        require_number("latent_dropout", self.latent_dropout, 0, 1)
-        require_number("token_dropout", self.token_dropout, 0, 1)
 
     @classmethod
     def option_names(cls) -> list[str]:
