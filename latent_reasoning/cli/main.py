@@ -70,7 +70,7 @@ def main(argv: list[str] | None = None) -> int:
             command.add_arguments(subparser)
     flags: list[str] = []
     try:
-        args, extra = parser.parse_known_args(argv)
+        args, extra = parser.parse_known_args(_with_values(argv, parser.parse_known_args(argv)[1]))
         flags = [word[2:].partition("=")[0].replace("-", "_") for word in extra if word.startswith("--")]
         for flag in flags:
             if flag in NOT_FLAGS:
@@ -83,6 +83,17 @@ def main(argv: list[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+
+
+def _with_values(argv: list[str], unknown: list[str]) -> list[str]:
+    """Writes `--seed 1` as `--seed=1`: argparse would take the value of a flag that it does not know for the input."""
+    words: list[str] = []
+    for word in argv:
+        if words and words[-1] in unknown and re.fullmatch(r"--[\w-]+ (?!--)\S+", f"{words[-1]} {word}"):
+            words[-1] += f"={word}"
+        else:
+            words.append(word)
+    return words
 
 
 def _explain(error: Exception, flags: list[str]) -> str | None:

@@ -34,13 +34,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, extra: list[str]) -> int:
+    """The status is 1 if a row could not be read, or an answer breaks its puzzle's rules."""
     if (args.input is None) == (args.file is None):
         raise ValueError("Give either an INPUT, straight after MODEL, or --file.")
     options = parse_flags(extra)
     pipe = load_pipeline(args.model, args.trust_remote_code)
     if args.file is None:
-        show(pipe, pipe(read_input(args.input), **options), args.json)
-        return 0
+        show(pipe, result := pipe(read_input(args.input), **options), args.json)
+        return int(result.get("valid") is False)
     require_int("batch_size", args.batch_size, 1)
     return _answer_file(pipe, args, options)
 
@@ -59,6 +60,7 @@ def _answer_file(pipe: LatentReasoningPipeline, args: argparse.Namespace, option
         return cells
 
     rows = ({PLACE: f"row {number}", **row} for number, row in enumerate(read_inputs(args.file, task), start=1))
+    any_invalid = False
     while batch := list(itertools.islice(rows, args.batch_size)):
         errors = len(bad_rows.messages)
         good = [next(bad_rows.usable(args.file, [row], checked), None) for row in batch]
@@ -66,10 +68,11 @@ def _answer_file(pipe: LatentReasoningPipeline, args: argparse.Namespace, option
         messages = iter(bad_rows.messages[errors:])
         for found in good:
             if found:
-                show(pipe, next(results), args.json)
+                show(pipe, result := next(results), args.json)
+                any_invalid |= result.get("valid") is False
             elif args.json:
                 print(json.dumps({"answer": None, "error": next(messages)}))  # keeps outputs beside their inputs
-    return int(bool(bad_rows.messages))
+    return int(any_invalid or bool(bad_rows.messages))
 
 
 def read_input(argument: str) -> str:

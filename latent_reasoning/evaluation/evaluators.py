@@ -16,10 +16,11 @@ from latent_reasoning.evaluation.math_card import add_to_card
 from latent_reasoning.evaluation.math_run import MathRun, evaluate_math
 from latent_reasoning.evaluation.math_sweep import sweep_math
 from latent_reasoning.evaluation.run_record import SOLVER, SOLVER_JOURNAL, results_folder
-from latent_reasoning.evaluation.solver_report import terminal_tables, write_report
+from latent_reasoning.evaluation.solver_report import require_room, terminal_tables, write_report
 from latent_reasoning.evaluation.solver_sweep import Sweep, evaluate_solver
+from latent_reasoning.modeling.core.portable import weights_digest
 from latent_reasoning.modeling.solvers.solver import SequenceSolver
-from latent_reasoning.runtime.processes import is_main_process
+from latent_reasoning.runtime.processes import is_main_process, on_main
 
 
 @dataclass
@@ -61,10 +62,13 @@ def score_solver(model: SequenceSolver, tokenizer: PreTrainedTokenizerBase, requ
     sweep = Sweep.from_options({**request.options, "data": request.data}, model.config)
     bad_rows = BadRows(keep_going=True)
     folder = request.output_dir
+    settings = {"weights": weights_digest(model), **dataclasses.asdict(sweep)}
     with results_folder(folder, SOLVER) if folder else nullcontext():
+        if folder:
+            on_main(lambda: require_room(folder, settings))
         scores = evaluate_solver(model, sweep, journal_file=folder and folder / SOLVER_JOURNAL, bad_rows=bad_rows)
         if folder and is_main_process():
             circumstances = {"device": str(model.device), "dtype": str(model.dtype), "skipped": bad_rows.messages}
-            write_report(scores, folder, {"model": request.model, **dataclasses.asdict(sweep), **circumstances})
+            write_report(scores, folder, {"model": request.model, **settings, **circumstances})
             (folder / SOLVER_JOURNAL).unlink()
     return Report(terminal_tables(scores), bad_rows.messages)

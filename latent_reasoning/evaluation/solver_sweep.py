@@ -149,7 +149,9 @@ def evaluate_solver(
             options["compile"] = sweep.compile
         batches = [examples[start : start + sweep.batch_size] for start in range(0, len(examples), sweep.batch_size)]
         keyed = {_key(identity, options, index, batch): batch for index, batch in enumerate(batches)}
-        counts = _count_all(model, keyed, {**options, "rows_at_once": sweep.rows_at_once}, known, journal)
+        counts = _count_all(
+            model, keyed, {**options, "rows_at_once": sweep.rows_at_once, "keep_valid": False}, known, journal
+        )
         timed = [prompt for prompt, _ in examples[: sweep.num_timed]]
         latency = gathered(_latency(model, timed, options) if timed and is_main_process() else None)[0]
         setting = {"data": source, "sampler": sampler, "decoding": decoding, "num_steps": num_steps}

@@ -12,7 +12,7 @@ from accelerate import PartialState
 
 from latent_reasoning.data.bad_rows import BadRows
 from latent_reasoning.evaluation.run_record import SOLVERS, results_folder
-from latent_reasoning.evaluation.solver_report import write_report
+from latent_reasoning.evaluation.solver_report import require_room, write_report
 from latent_reasoning.evaluation.solver_sweep import Score, Sweep, evaluate_solver
 from latent_reasoning.hub_cards.card import public_options
 from latent_reasoning.modeling.core.options import require_choice
@@ -53,6 +53,7 @@ def run_comparison(options: dict[str, Any], recipe_folder: Path, bad_rows: Share
             sweep.read(str(source), task, bad_rows, min(sweep.limit or TRIED_ROWS, TRIED_ROWS))
     join_processes()
     with results_folder(Path(options["output_dir"]), SOLVERS):
+        on_main(lambda: require_room(Path(options["output_dir"])))
         for run_options, _ in runs.values():
             claim_output_dir(run_options)
         for run_options, _ in runs.values():

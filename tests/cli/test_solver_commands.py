@@ -38,7 +38,7 @@ def test_the_board_is_drawn_only_in_a_terminal(is_terminal, monkeypatch, capsys)
 
 
 def test_run_reads_drawn_mazes_from_a_file_and_calls_no_wrong_answer_valid(model, tmp_path, capsys):
-    assert main(["run", model, "--file", str(tmp_path / "mazes.txt"), "--json", "--num_steps", "2"]) == 0
+    assert main(["run", model, "--file", str(tmp_path / "mazes.txt"), "--json", "--num_steps", "2"]) == 1
     results = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
     assert [(result["valid"], result["num_evaluations"]) for result in results] == [(False, 3)] * 2
 
@@ -64,3 +64,9 @@ def test_a_mistake_in_eval_gets_one_line(model, options, message, capsys):
     assert main(["eval", model, *options]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+def test_an_option_may_stand_before_the_input(model, tmp_path):
+    page = tmp_path / "page.html"
+    assert main(["inspect", model, "--seed", "1", "--num_steps", "2", MAZE_DRAWING, "--output", str(page)]) == 0
+    assert "seed=1, num_steps=2" in page.read_text(encoding="utf-8")

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from latent_reasoning.cli.main import main
+from latent_reasoning.data.bad_rows import BadRows
 from latent_reasoning.evaluation.intervals import wilson_interval
 from latent_reasoning.evaluation.solver_report import markdown_tables, plot_accuracy
 from latent_reasoning.evaluation.solver_sweep import Sweep, evaluate_solver
@@ -11,7 +12,16 @@ from latent_reasoning.recipes import solver_comparison
 from latent_reasoning.recipes.recipe_files import read_recipe
 from latent_reasoning.recipes.solver_comparison import plan_runs, run_comparison
 from latent_reasoning.recipes.solver_recipe import parse_solver_recipe
-from tests.support.tiny_solvers import MAZE, MDLM, SOLVED_MAZE, always_answering, tiny_solver
+from tests.support.tiny_solvers import (
+    FLM,
+    MAZE,
+    MDLM,
+    SOLVED_MAZE,
+    SOLVED_SUDOKU,
+    SUDOKU,
+    always_answering,
+    tiny_solver,
+)
 
 RECIPES = Path(__file__).parents[2] / "examples" / "recipes"
 COMPARISONS = sorted([*RECIPES.glob("solvers/compare_*.yaml"), *RECIPES.glob("flm_paper/table*.yaml")])
@@ -136,3 +146,33 @@ def test_a_comparison_treats_held_models_and_bad_rows_as_eval_does(tmp_path, cap
         assert len(results["settings"]["skipped"]) == 2
     held = [(s["num_steps"], s["decoding"], s["num_examples"]) for s in results["scores"] if s["model"] == "held"]
     assert held == [(4, "greedy", 1), (7, "greedy", 1), (16, "greedy", 1)] and len(results["scores"]) == 3 + 6
+
+
+def test_eval_replaces_neither_another_evaluation_nor_a_users_file(tmp_path, capsys):
+    (tmp_path / "a.csv").write_text("input,output\n12,21\n")
+    for name in ("model", "other"):
+        tiny_solver(FLM).save_pretrained(tmp_path / name)
+    (out := tmp_path / "out").mkdir()
+
+    def evaluate(model="model", steps="1"):
+        flags = ["--data", str(tmp_path / "a.csv"), "--num_steps", steps, "--num_timed", "0", "--output_dir", str(out)]
+        return main(["eval", str(tmp_path / model), *flags])
+
+    (out / "results.md").write_text("mine")
+    assert evaluate() == 1 and (out / "results.md").read_text() == "mine"
+    (out / "results.md").unlink()
+    assert evaluate() == evaluate() == 0
+    first = (out / "results.json").read_text()
+    assert evaluate(steps="2") == 1 and "other num_steps" in capsys.readouterr().err
+    assert evaluate(model="other") == 1 and "other weights" in capsys.readouterr().err
+    (out / "results.md").write_text(notes := (out / "results.md").read_text(encoding="utf-8") + "My notes.")
+    assert evaluate() == 1 and (out / "results.md").read_text() == notes and (out / "results.json").read_text() == first
+
+
+def test_a_sudoku_with_several_solutions_is_scored_and_one_with_none_is_recorded(tmp_path):
+    impossible = ".....5.8....6.1.43..........1.5........1.6...3.......553.....61........4........."  # Norvig's
+    (tmp_path / "a.txt").write_text(f"{SUDOKU}\n{impossible}\n{'9' + '0' * 80}\n")
+    model, bad_rows = always_answering(tiny_solver(FLM, task="sudoku"), SOLVED_SUDOKU), BadRows(keep_going=True)
+    [score] = evaluate_solver(model, Sweep(str(tmp_path / "a.txt"), num_steps=1, decodings="greedy"), bad_rows=bad_rows)
+    assert (score.num_examples, score.sequence_accuracy) == (2, 0.5)
+    assert bad_rows.messages == [f"{tmp_path}/a.txt, line 2: The puzzle has no solution."]

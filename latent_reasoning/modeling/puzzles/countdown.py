@@ -24,6 +24,7 @@ STEP = "{}{}{}={}"
 TARGET_FIRST = re.compile(r"(?i)\W*(target|[0-9.]+[\s,;\"]*(numbers|[:=\[(]))")
 MAX_RESULT = 9999  # of a generated step
 WIDTH = 4  # the network's numbers have at least so many digits
+PADDING = re.compile("(?<![0-9])0+(?=[0-9])")
 PLAIN_SUMS_KEPT = 0.15  # many orders of steps make the same sum, so random steps favour sums
 MAX_SEARCHED = 4  # a search of more numbers is too slow for endless data
 
@@ -68,17 +69,21 @@ class Countdown(Puzzle):
         return _unpadded(text)
 
     def is_solved(self, puzzle: str, answer: str) -> bool:
-        *numbers, target = _numbers(puzzle)
-        wrong, left = _follow(numbers, answer)
-        return not wrong and left == [target] and answer == _unpadded(answer)
+        return answer == _unpadded(answer) and not any(_faults(puzzle, answer))
 
     def wrong_cells(self, puzzle: str, answer: str) -> dict[int, str]:
-        *numbers, target = _numbers(puzzle)
-        wrong, left = _follow(numbers, answer)
-        if wrong or left == [target]:
-            return wrong
-        cause = f"leaves {', '.join(map(str, left))}, and not {target} alone"
-        return dict.fromkeys(range(answer.rindex("=") + 1, len(answer)), cause)
+        return {cell: cause for cells, cause in _faults(puzzle, answer) for cell in cells}
+
+    def lines(self, answer: str) -> list[list[int]]:
+        padding = {cell for zeros in PADDING.finditer(answer) for cell in range(*zeros.span())}
+        return [[cell for cell in range(*step.span()) if cell not in padding] for step in re.finditer("[^,]+", answer)]
+
+    def title(self, puzzle: str) -> str:
+        *numbers, last, target = puzzle.split(",")
+        return f"Countdown: make {target} from {', '.join(numbers)} and {last}"
+
+    def size_name(self, puzzle: str) -> str:
+        return f"{puzzle.count(',')} numbers"
 
     def solve(self, puzzle: str) -> str | None:
         *numbers, target = _numbers(puzzle)
@@ -107,7 +112,7 @@ def _numbers(puzzle: str) -> list[int]:
 
 
 def _unpadded(text: str) -> str:
-    return re.sub("(?<![0-9])0+(?=[0-9])", "", text)
+    return PADDING.sub("", text)
 
 
 def _steps(a: int, b: int) -> Iterator[tuple[int, str, int, int]]:
@@ -176,23 +181,38 @@ def _plain_sum(numbers: list[int], target: int) -> str | None:
     return ",".join(_written(Term(target, 0, summands=tuple(zip(signs, terms, strict=True)))))
 
 
-def _follow(numbers: list[int], answer: str) -> tuple[dict[int, str], list[int]]:
-    """The characters of the first wrong step, if there is one, and the numbers that are left."""
-    left, start = list(numbers), 0
+def _faults(puzzle: str, answer: str) -> Iterator[tuple[range, str]]:
+    """The characters of each wrong step, and the cause. Later steps are judged as if its result were right."""
+    *at_hand, target = _numbers(puzzle)
+    end, is_sound = -1, True
     for written in answer.split(","):
-        step, cause = _unpadded(written), "is not a step such as 86+28=114"
-        if match := re.fullmatch(r"([0-9]{1,41})[-+*/]([0-9]{1,41})=[0-9]+", step):
-            a, b = int(match[1]), int(match[2])
-            right = {STEP.format(*made): made[-1] for made in _steps(a, b)}
-            cause = "is wrong arithmetic" if step not in right else "uses a number that is not at hand"
-            if step in right and min(left.count(a), left.count(b)) > (a == b):
-                left.remove(a)
-                left.remove(b)
-                left.append(right[step])
-                start += len(written) + 1
-                continue
-        return dict.fromkeys(range(start, start + max(1, len(written))), cause), left
-    return {}, left
+        start, end = end + 1, end + 1 + len(written)
+        if step := re.fullmatch(r"([0-9]{1,41})([-+*/])([0-9]{1,41})=([0-9]{1,83})", _unpadded(written)):
+            cause = _take_step(at_hand, int(step[1]), step[2], int(step[3]), int(step[4]))
+        else:
+            cause = "is not a step such as 86+28=114"
+        if cause:
+            is_sound = False
+            yield range(start, max(end, start + 1)), cause
+    if is_sound and at_hand != [target]:
+        yield range(answer.rindex("=") + 1, end), f"leaves {', '.join(map(str, at_hand))}, and not {target} alone"
+
+
+def _take_step(at_hand: list[int], a: int, sign: str, b: int, result: int) -> str:
+    """Puts the result in place of its two numbers, and says what is wrong with the step, if anything."""
+    causes = []
+    right = next((made[-1] for made in _steps(a, b) if made[:3] == (a, sign, b)), None)
+    if right is None:
+        causes.append(f"{a}{sign}{b} is {'negative' if sign == '-' else 'not a whole number'}")
+    elif right != result:
+        causes.append(f"{a}{sign}{b} is {right}, not {result}")
+    for number in (a, b):
+        if number in at_hand:
+            at_hand.remove(number)
+        else:
+            causes.append(f"{number} is not at hand")
+    at_hand.append(result)
+    return "; ".join(causes)
 
 
 def _search(numbers: list[int], target: int) -> str | None:

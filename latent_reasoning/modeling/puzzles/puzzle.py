@@ -98,6 +98,18 @@ class Puzzle:
         """Optional, for `inspect`: positions in a wrong answer as the network spells it, each with the cause."""
         return {}
 
+    def lines(self, answer: str) -> list[list[int]]:
+        """Optional, for `inspect`: those positions line by line, if the answer is no board. Leave out any padding."""
+        return [list(range(len(answer)))]
+
+    def title(self, puzzle: str) -> str:
+        """Optional, for `inspect`: the page's heading."""
+        return self.name.replace("_", " ").capitalize()
+
+    def size_name(self, puzzle: str) -> str:
+        """Optional: its size in words, such as "4 numbers". A model then refuses sizes that it was not trained on."""
+        raise NotImplementedError
+
     def remarks(self, puzzle: str) -> dict[str, int | str]:
         """What a result says of its puzzle besides the answer."""
         return {}

@@ -20,6 +20,7 @@ from latent_reasoning.modeling.solvers.solver import Sampling, SequenceSolver, S
 from latent_reasoning.modeling.solvers.solver_config import SolverConfig
 from latent_reasoning.modeling.solvers.solver_tokenizer import PAD_ID
 from latent_reasoning.modeling.solvers.trajectory import Callback, Observer
+from latent_reasoning.modeling.solvers.valid_answers import ValidAnswers
 
 BACKBONES = {"sequence": SequenceBackbone, "grid": GridBackbone}
 # By a task's name, or else by its puzzle's `geometry`.
@@ -43,6 +44,7 @@ class Denoise:
         self.observer, self.evaluate, self.prompts = observer, evaluate, (input_ids, attention_mask)
         self.num_evaluations = torch.zeros_like(input_ids[:, 0])
         self.carried: Tensor | None = None
+        self.valid: ValidAnswers | None = None
         rows = torch.arange(len(input_ids), device=input_ids.device)
         self.waiting = rows[size or len(rows) :]
         self._select(rows[:size])
@@ -56,6 +58,8 @@ class Denoise:
         logits, self.carried = self.evaluate(self.input_ids, self.attention_mask, state, times, self.carried)
         if self.observer:
             self.observer.note(self.rows, state, t, logits)
+        if self.valid:
+            self.valid.note(self.rows, self.steps, state, logits)
         return logits
 
     @property
@@ -153,8 +157,12 @@ class DenoisingSolver(SequenceSolver):
         denoise = Denoise(
             self._compiled_evaluate if compile else self.evaluate, input_ids, mask, observer, sampling.rows_at_once
         )
-        sequences = self.sample(denoise, sampling, **options)
-        return SolverOutput(sequences, denoise.num_evaluations, trajectory=observer and observer.trajectory())
+        if sampling.keep_valid and self.config.puzzle:
+            denoise.valid = ValidAnswers(self.are_solved, input_ids, sampling.answer_length, self.masks)
+        sequences, recovered = self.sample(denoise, sampling, **options), None
+        if denoise.valid:
+            sequences, recovered = denoise.valid.mend(sequences)
+        return SolverOutput(sequences, denoise.num_evaluations, trajectory=observer and observer.trajectory(recovered))
 
     def evaluate(
         self, input_ids: Tensor, attention_mask: Tensor | None, state: Tensor, t: Tensor, carried: Tensor | None = None

@@ -16,6 +16,7 @@ from latent_reasoning.modeling.core.options import MAX_SAMPLES, require_choice, 
 from latent_reasoning.modeling.core.portable import PortableModel, evaluating
 from latent_reasoning.modeling.core.prompts import require_prompt_text
 from latent_reasoning.modeling.core.row_noise import RowNoise
+from latent_reasoning.modeling.puzzles.puzzle import Puzzle
 from latent_reasoning.modeling.solvers.solver_config import SolverConfig
 from latent_reasoning.modeling.solvers.solver_tokenizer import EOS_ID, PAD_ID, SEP_ID, SPECIAL_TOKENS, build_tokenizer
 
@@ -52,6 +53,7 @@ class Sampling:
     noise: RowNoise
     answer_length: int
     rows_at_once: int | None = None
+    keep_valid: bool = False
 
 
 class LaidOutPrompt(UserList[int]):
@@ -123,6 +125,7 @@ class SequenceSolver(PortableModel):
         num_return_sequences: int = 1,
         return_dict_in_generate: bool = False,
         rows_at_once: int | None = None,
+        keep_valid: bool = False,
         **sampler_options: Any,
     ) -> Tensor | SolverOutput:
         """The answer ids, [prompts * num_return_sequences, answer length], without the prompts.
@@ -134,6 +137,8 @@ class SequenceSolver(PortableModel):
             seed: Makes each row's noise depend on the seed, its prompt and its sample index alone.
             rows_at_once: How many rows the network runs together; by default, as many as hold 524,288 answer
                 tokens. The "held" samplers give a waiting row the place of each that settles.
+            keep_valid: Whether the task's checker reads every evaluation, so that an invalid answer gives way to the
+                first valid prediction. On in the pipeline, `run`, `inspect` and the server; off in `eval`.
             sampler_options: `remask_rate` and `remask_schedule` for the "remdm" sampler; `patience`,
                 `min_confidence` and `restart_after` for the "held" ones. All denoisers take `callback`, which
                 may edit the state before each evaluation, and `return_trajectory`, which implies a dictionary,
@@ -141,6 +146,7 @@ class SequenceSolver(PortableModel):
         """
         num_steps, sampler, do_sample = self.sampling_options(num_steps, sampler, do_sample)
         require_int("num_return_sequences", num_return_sequences, 1, MAX_SAMPLES)
+        require_choice("keep_valid", keep_valid, [True, False])
         if input_ids.ndim != 2 or input_ids.numel() == 0:
             raise ValueError(f"`input_ids` must have the shape [prompts, length], got {list(input_ids.shape)}.")
         attention_mask = (input_ids != PAD_ID).long() if attention_mask is None else attention_mask
@@ -156,7 +162,7 @@ class SequenceSolver(PortableModel):
                 raise ValueError("`callback` and `return_trajectory` see all rows at once: leave `rows_at_once` out.")
         length = max(answer_lengths)
         rows_at_once = noise.num_rows if is_watched else rows_at_once or max(1, POSITIONS_AT_ONCE // length)
-        sampling = Sampling(num_steps, sampler, do_sample, noise, length, rows_at_once)
+        sampling = Sampling(num_steps, sampler, do_sample, noise, length, rows_at_once, keep_valid)
         used = attention_mask.bool().any(dim=0)
         ids, mask = (rows[:, used].repeat_interleave(num_return_sequences, 0) for rows in (input_ids, attention_mask))
         with evaluating(self):
@@ -212,6 +218,7 @@ class SequenceSolver(PortableModel):
         require_prompt_text(text)
         if self.config.puzzle:
             text = self.config.puzzle.parse(text)
+            self._require_trained_size(self.config.puzzle, text)
         text = text.strip("".join(set(" \t\r\n") - set(self.config.characters)))
         if not text:
             raise ValueError("The input is empty.")
@@ -225,6 +232,11 @@ class SequenceSolver(PortableModel):
         prompt = LaidOutPrompt(tokenizer(board)["input_ids"])
         prompt.puzzle, prompt.cells = text, layout.cells
         return prompt
+
+    def _require_trained_size(self, puzzle: Puzzle, text: str) -> None:
+        if (known := self.config.trained_sizes) and (size := puzzle.size_name(text)) not in known:
+            sizes = " or ".join(filter(None, [", ".join(known[:-1]), known[-1]]))
+            raise ValueError(f"This model takes puzzles with {sizes}, and this one has {size}.")
 
     def read_prompt(self, prompt: Sequence[int]) -> tuple[str, list[int] | None]:
         """The parsed puzzle and, if it was laid out, the positions in the network's answer that make up its own."""
@@ -246,6 +258,7 @@ class SequenceSolver(PortableModel):
         """`num_samples` results for each prompt in turn. `valid` is None on a task without rules."""
         if "return_trajectory" in options:
             raise ValueError("The pipeline returns no trajectory: call the model's `generate`.")
+        options = {"keep_valid": True, **options}
         answer_lengths = [self.answer_length_for(len(prompt)) for prompt in prompts]
         results = {}
         for length in dict.fromkeys(answer_lengths):

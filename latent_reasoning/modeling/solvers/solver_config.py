@@ -33,6 +33,7 @@ class SolverConfig(PortableConfig):
         characters: The vocabulary after the five special tokens. `vocab_size` follows from it.
         answer_length: Tokens in an answer, with `[EOS]`. None means as many as the prompt has, and the trainer
             replaces it with the length that it finds in the data, unless the model takes mazes of any size.
+        trained_sizes: The `size_name` of each puzzle that it was trained on. It refuses others, unless this is None.
         default_num_steps, default_sampler, default_do_sample: What `generate` uses unless told otherwise.
             None stands for the paper's choice for the method.
     """
@@ -49,6 +50,7 @@ class SolverConfig(PortableConfig):
     characters: str = PAPER_CHARACTERS
     vocab_size: int = 0
     answer_length: Count | None = None
+    trained_sizes: list[str] | None = None
     default_num_steps: int = 16
     default_sampler: str | None = None
     default_do_sample: bool | None = None

@@ -26,6 +26,7 @@ class Trajectory:
         sources: [rows, answer]: the evaluation whose prediction gave each token of the answer.
         restarts: The evaluations before which the sampler started afresh.
         settled: [rows]: whether a sampler that stops by itself did so within its budget. None for the others.
+        recovered: [rows], with `keep_valid`: the evaluation whose prediction replaced an invalid answer, or -1.
     """
 
     times: list[float]
@@ -34,6 +35,7 @@ class Trajectory:
     sources: Tensor | None = None
     restarts: list[int] = field(default_factory=list)
     settled: Tensor | None = None
+    recovered: Tensor | None = None
 
 
 class Observer:
@@ -79,7 +81,7 @@ class Observer:
         """For a sampler that may answer with an earlier prediction: these rows now answer with the last."""
         self.kept |= {row: (len(self.times) - 1, s) for row, s in zip(rows.tolist(), settled.tolist(), strict=True)}
 
-    def trajectory(self) -> Trajectory | None:
+    def trajectory(self, recovered: Tensor | None = None) -> Trajectory | None:
         if not self.record:
             return None
         states, predictions = torch.stack(self.states, dim=1), torch.stack(self.predictions, dim=1)
@@ -89,7 +91,11 @@ class Observer:
             sources, settled = kept[:, :1].expand_as(sources), kept[:, 1].bool()
         elif self.masked and not states.is_floating_point():
             sources = last_masked(states)[:, -1]
-        return Trajectory(self.times, states, predictions, sources, self.restarts, settled)
+        if recovered is not None:
+            rows = torch.arange(len(states), device=states.device)
+            held_at = last_masked(states)[rows, recovered] if self.masked else recovered[:, None]
+            sources = sources.where(recovered[:, None] < 0, held_at)
+        return Trajectory(self.times, states, predictions, sources, self.restarts, settled, recovered)
 
 
 def last_masked(states: Tensor) -> Tensor:

@@ -63,7 +63,7 @@ def read_examples(
 ) -> Dataset:
     """As `load_examples`. Rows that were read, not generated, also have their PLACE.
 
-    Unless `labelled`, `output` is None where neither the row nor the task's `solve` gives one.
+    Unless `labelled`, `output` is None where the row has none and the task no `solve`.
     """
     puzzle = with_data(task)
     if limit is not None:
@@ -130,16 +130,22 @@ def _checked(
     solves = bool(puzzle and puzzle.defines("solve"))
     needs_answer = not puzzle or (labelled and not solves)
     rows = tqdm(rows, desc="Reading examples", delay=3, disable=None)
-    read = bad_rows.usable(origin, rows, lambda row: _example(row[given], row.get(wanted), puzzle, needs_answer))
-    for place, (text, answer) in read:
+
+    def read(row: Row) -> tuple[str, str | None]:
+        text, answer = _example(row[given], row.get(wanted), puzzle, needs_answer)
+        if answer is None and solves and not labelled:  # a score must not leave it out unrecorded
+            raise ValueError("The puzzle has no solution.")
+        return text, answer
+
+    for place, (text, answer) in bad_rows.usable(origin, rows, read):
         if answer is None and solves:
             unsolved.append(place)
         else:
             examples.append({"input": text, "output": answer, PLACE: place})
     if not examples:
-        raise ValueError(f"{origin} holds no example with an answer, or with exactly one solution.")
+        raise ValueError(f"{origin} holds no example with an answer, or with a solution.")
     if unsolved:
-        message = "%s: left out %d of %d puzzles, which have no solution or several. The first is at %s."
+        message = "%s: left out %d of %d puzzles, which have no solution. The first is at %s."
         logger.warning(message, origin, len(unsolved), len(unsolved) + len(examples), unsolved[0])
     if empty := [example[PLACE] for example in examples if example["output"] == ""]:
         message = "%s: %d of %d outputs are empty, and count as the right answer. The first is at %s."

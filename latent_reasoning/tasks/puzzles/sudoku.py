@@ -11,7 +11,7 @@ from latent_reasoning.modeling.core.options import require_int
 from latent_reasoning.modeling.puzzles.puzzle import Example
 from latent_reasoning.modeling.puzzles.sudoku_rules import DIGITS, UNITS, Sudoku
 from latent_reasoning.modeling.puzzles.sudoku_text import BLANK
-from latent_reasoning.tasks.puzzles.sudoku_search import solve_sudoku
+from latent_reasoning.tasks.puzzles.sudoku_search import solve_sudoku, sudoku_solutions
 
 MIN_CLUES = 22  # taking clues away at random almost never gets below this
 CELL_UNITS = [tuple(unit for unit, cells in enumerate(UNITS.values()) if cell in cells) for cell in range(81)]
@@ -22,7 +22,7 @@ class SudokuData(Sudoku):
     name = Sudoku.name
 
     def solve(self, puzzle: str) -> str | None:
-        return solve_sudoku(puzzle)
+        return next(sudoku_solutions(puzzle), None)
 
     def trace(self, puzzle: str, answer: str) -> str:
         return sudoku_trace(puzzle, answer)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from latent_reasoning.modeling.puzzles.sudoku_rules import UNITS
 from latent_reasoning.modeling.puzzles.sudoku_text import BLANK
 
+MAX_GUESSES = 100_000  # about ten seconds
 CELLS = [[9 * cell + digit for digit in range(9)] for cell in range(81)]
 UNIT_GROUPS = [[9 * cell + digit for cell in cells] for cells in UNITS.values() for digit in range(9)]
 # A solution holds exactly one pair of each group. These are the groups of the cells, rows, columns and boxes.
@@ -24,25 +25,40 @@ SHAPES = [(kind[0], MASKS[81 * i], sum(1 << group[0] for group in kind)) for i, 
 
 def solve_sudoku(puzzle: str) -> str | None:
     """The solution of a puzzle, or None unless it has exactly one."""
+    solutions = list(itertools.islice(sudoku_solutions(puzzle), 2))
+    return solutions[0] if len(solutions) == 1 else None
+
+
+def sudoku_solutions(puzzle: str) -> Iterator[str]:
+    """Depth first: it places all that is forced, then tries each pair of a group that has the fewest left."""
     clues = sum(1 << 9 * cell + int(clue) - 1 for cell, clue in enumerate(puzzle) if clue != BLANK)
-    solutions = list(itertools.islice(_solutions((1 << 729) - 1, 0, clues), 2))
-    return "".join(str(pair % 9 + 1) for pair in _pairs(solutions[0])) if len(solutions) == 1 else None
+    tries = [((1 << 729) - 1, clues)]
+    for _ in range(MAX_GUESSES):
+        if not tries:
+            return
+        if (possible := _after_placing(*tries.pop())).bit_count() == 81:
+            yield "".join(str(pair % 9 + 1) for pair in _pairs(possible))
+        elif possible:
+            tries += [(possible, 1 << pair) for pair in _pairs(_smallest_open_group(possible))]
+    raise ValueError(f"{MAX_GUESSES:,} guesses did not settle whether the Sudoku has a solution.")
 
 
-def _solutions(possible: int, placed: int, new: int) -> Iterator[int]:
-    """Places the `new` pairs and all that they force, then tries each digit of a cell that has the fewest left."""
+def _after_placing(possible: int, new: int) -> int:
+    """The pairs that are left once the `new` ones and all that they force are placed: none at a dead end."""
+    placed = 0
     while new:
         for pair in _pairs(new):
             possible &= ~RIVALS[pair]
         placed |= new
         if (forced := _alone_in_a_group(possible)) is None:
-            return
+            return 0
         new = forced & ~placed
-    if choices := [digits for cell in MASKS[:81] if (digits := cell & possible & ~placed)]:
-        for pair in _pairs(min(choices, key=int.bit_count)):
-            yield from _solutions(possible, placed, 1 << pair)
-    else:
-        yield placed
+    return possible
+
+
+def _smallest_open_group(possible: int) -> int:
+    """Of cells alone, it would take minutes to find that some sparse boards have no solution."""
+    return min((pairs for mask in MASKS if (pairs := mask & possible).bit_count() > 1), key=int.bit_count)
 
 
 def _alone_in_a_group(possible: int) -> int | None:

@@ -23,7 +23,10 @@ def prepare_examples(dataset: Any, model: SequenceSolver, origin: str) -> Datase
     if not isinstance(dataset, Dataset):
         raise ValueError(f"{origin} must be a `datasets.Dataset`, got {type(dataset).__name__}.")
     config = model.config
-    examples = training_rows(to_examples(dataset, config.task, origin), config)
+    examples = to_examples(dataset, config.task, origin)
+    if (puzzle := config.puzzle) and puzzle.defines("size_name"):
+        config.trained_sizes = sorted({*(config.trained_sizes or []), *map(puzzle.size_name, examples[:]["input"])})
+    examples = training_rows(examples, config)
     if config.takes_any_size:
         if len(sizes := set(map(len, examples[:]["input"]))) > 1:
             raise ValueError(f"{origin} mixes mazes of {min(sizes)} and {max(sizes)} characters; a batch has one size.")

@@ -2,11 +2,13 @@ import random
 import re
 
 import pytest
+from datasets import Dataset
 
 from latent_reasoning import LatentReasoningPipeline, SequenceSolvingConfig, SequenceSolvingTrainer, load_examples
 from latent_reasoning.analysis.solver_steps import solver_steps
 from latent_reasoning.modeling.puzzles.countdown import HELD_OUT, Countdown
 from latent_reasoning.recipes.solver_recipe import SolverRecipe, _load_splits
+from latent_reasoning.trainers.solvers.solver_batches import prepare_examples
 from tests.support.tiny_models import quick_args
 from tests.support.tiny_solvers import FLM, always_answering, tiny_solver
 
@@ -36,14 +38,14 @@ def test_any_right_answer_is_accepted(answer):
     ("puzzle", "answer", "marked", "cause"),
     [
         (PUZZLE, "90+6=96", "90+6=96", "not at hand"),
-        (PUZZLE, "86+28=114,31-13=19,114-19=96", "31-13=19", "arithmetic"),
+        (PUZZLE, "86+28=114,31-13=19,114-19=95", "31-13=19", "31-13 is 18, not 19"),
         ("4,7,8", "4+4=8", "4+4=8", "not at hand"),
         ("4,4,7,8", "4+4=8", "8", "leaves 7, 8"),
         ("4,4,9", "4+4=8", "8", "not 9 alone"),
-        ("7,2,3", "7/2=3", "7/2=3", "arithmetic"),
-        ("3,5,2", "3-5=2", "3-5=2", "arithmetic"),
-        ("3,3,5,0", "3-3=0,5/0=0", "5/0=0", "arithmetic"),
-        ("4,4,3,5", "004+004=008,008-003=006", "008-003=006", "arithmetic"),
+        ("7,2,3", "7/2=3", "7/2=3", "7/2 is not a whole number"),
+        ("3,5,2", "3-5=2", "3-5=2", "3-5 is negative"),
+        ("3,3,5,0", "3-3=0,5/0=0", "5/0=0", "5/0 is not a whole number"),
+        ("4,4,3,5", "004+004=008,008-003=006", "008-003=006", "8-3 is 5, not 6"),
         ("4,4,8", "4+4=8,", "", "not a step"),
         ("4,4,8", "", "", "not a step"),
     ],
@@ -142,3 +144,16 @@ def test_training_is_on_the_networks_spelling_and_the_card_shows_the_users(optio
     assert all(re.fullmatch(r"\d{4},\d{4},\d{4}", model.to_text(ids[:-1])) for ids in seen[0]["input_ids"].tolist())
     assert all(re.fullmatch(r"\d{4}.\d{4}=\d{4}", model.to_text(ids[:-1])) for ids in seen[0]["labels"].tolist())
     assert f"text: {rows[0]['input']}" in (tmp_path / "README.md").read_text(encoding="utf-8")
+
+
+def test_every_false_step_is_named():
+    wrong = Countdown().wrong_cells("44,19,35,7,62", "44-35=9,19*7=2,9*2=62")
+    assert list(dict.fromkeys(wrong.values())) == ["19*7 is 133, not 2", "9*2 is 18, not 62"]
+
+
+@pytest.mark.parametrize(("text", "count"), [("100,75,50,25,6,3,952", 6), ("50,25,75", 2)])
+def test_a_model_says_how_many_numbers_it_takes(text, count):
+    model = tiny_solver(FLM, task="countdown")
+    prepare_examples(Dataset.from_dict({"input": ["1,2,3,6", "1,2,3,4,10"]}), model, "")
+    with pytest.raises(ValueError, match=f"with 3 numbers or 4 numbers, and this one has {count} numbers"):
+        model.encode_prompt(text, model.saved_tokenizer)

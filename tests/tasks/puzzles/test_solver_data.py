@@ -53,8 +53,18 @@ def test_drawn_mazes_are_split_at_blank_lines(tmp_path):
     assert load(tmp_path, "mazes.txt", text, "maze") == [{"input": MAZE, "output": SOLVED_MAZE}] * 2
 
 
-def test_puzzles_without_exactly_one_solution_are_left_out_and_counted(tmp_path, caplog):
-    assert len(load(tmp_path, "bank.txt", f"{DOTTED}:1:{SOLVED_SUDOKU}\n{'.' * 81}:2\n", "sudoku")) == 1
+def test_puzzles_without_a_solution_are_left_out_and_counted(tmp_path, caplog):
+    assert (
+        len(
+            load(
+                tmp_path,
+                "bank.txt",
+                f"{DOTTED}:1:{SOLVED_SUDOKU}\n{'12345678.' + '.' * 8 + '9' + '.' * 63}:0\n",
+                "sudoku",
+            )
+        )
+        == 1
+    )
     assert "left out 1 of 2" in caplog.text
 
 

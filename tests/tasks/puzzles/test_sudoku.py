@@ -66,3 +66,9 @@ def test_the_search_agrees_with_a_plain_one_on_which_puzzles_have_one_solution()
         counts.append(count_solutions(puzzle))
         assert solve_sudoku(puzzle) == (SOLVED_SUDOKU if counts[-1] == 1 else None)
     assert min(counts) == 1 < max(counts)
+
+
+def test_the_search_has_a_bound(monkeypatch):
+    monkeypatch.setattr("latent_reasoning.tasks.puzzles.sudoku_search.MAX_GUESSES", 3)
+    with pytest.raises(ValueError, match="3 guesses did not settle"):
+        solve_sudoku("0" * 81)
