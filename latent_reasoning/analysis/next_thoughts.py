@@ -11,7 +11,6 @@ from latent_reasoning.analysis.report import Report, panels
 from latent_reasoning.modeling.core.options import MAX_SAMPLES, require_int
 from latent_reasoning.modeling.core.portable import evaluating, weights_digest
 from latent_reasoning.modeling.core.row_noise import RowNoise
-from latent_reasoning.modeling.thoughts.atf.next_chunk import recent_thoughts
 
 NUM_COLOURS = 10
 LABEL_LENGTH = 40
@@ -43,7 +42,7 @@ def next_thoughts(
     history = models[0].generate(prompt, seed=seed, return_dict_in_generate=True, **bounds).thoughts.cpu()
     clouds, scales = {}, guidance if isinstance(guidance, list | tuple) else [guidance]
     for number, model in enumerate(models, start=1):
-        is_flow = model.config.head_type == "flow"
+        is_flow = model.config.has_flow_head
         for scale in scales if is_flow else [1.0]:
             title = f"{number}. {model.config.head_type}" + f", guidance {scale}" * is_flow
             clouds[title] = sample_next(model, _prompt(model, question, after), history, scale, num_samples, seed)
@@ -67,8 +66,8 @@ def sample_next(model: Any, prompt: Tensor, history: Tensor, guidance: float, co
     length = torch.tensor([history.shape[1]], device=model.device)
     with evaluating(model):
         embeds, _ = model.embed_context(prompt, torch.ones_like(prompt), history.to(model.device), length, options)
-        recent = recent_thoughts(model.normalize(history.to(model.device)), model.config.thought_history)[:, -1]
-        state = model.head_input(model.run_backbone(embeds[:, :-1])[0][:, -1], recent)  # before `</latent>`
+        earlier = model.normalize(history.to(model.device)).unbind(1)
+        state = model.head_input(model.run_backbone(embeds[:, :-1])[0][:, -1], earlier)  # before `</latent>`
         noise = RowNoise(prompt, None, count, seed, stream="next thought").normal(model.config.latent_dim)
         thoughts = model.thought_head.sample(state.expand(count, -1), noise, options.num_flow_steps, guidance)
     return model.denormalize(thoughts)[:, None].cpu()

@@ -20,7 +20,6 @@ from latent_reasoning.modeling.core.prompts import pad_left, tokenize_prompts
 from latent_reasoning.modeling.core.row_noise import RowNoise
 from latent_reasoning.modeling.thoughts.atf.modeling_atf import ATFForCausalLM
 from latent_reasoning.modeling.thoughts.atf.modeling_crvae import CRVAEModel
-from latent_reasoning.modeling.thoughts.atf.next_chunk import recent_thoughts
 from latent_reasoning.modeling.thoughts.thought_model import ThoughtModel, is_thought_model
 from latent_reasoning.tasks.grading.checkers import load_checker
 
@@ -188,8 +187,9 @@ def _next_thought_score(trial: Trial, crvae: CRVAEModel, gold: list[Tensor], rat
             ]
             all_states, _ = model.run_backbone(pad_sequence(embeds, batch_first=True))
             for row, prompt, chain, states in zip(rows, prompts, chains, all_states, strict=True):
-                history = recent_thoughts(chain, model.config.thought_history)[:-1]
-                conditions = model.head_input(states[len(prompt) : len(prompt) + len(chain)], history)
+                present = torch.ones_like(chain[None, :, 0], dtype=torch.bool)
+                before = states[len(prompt) : len(prompt) + len(chain)]
+                conditions = model.head_input(before, chain.split(1), present)
                 ids = torch.tensor([prompt], device=model.device)
                 noise = RowNoise(ids, None, len(chain), trial.options["seed"], stream="next thought")
                 start = noise.normal(model.config.latent_dim)

@@ -142,7 +142,7 @@ class ATFSFTTrainer(WrapperTrainer, ScoringTrainer, BaseTrainer):
 
     def floating_point_ops(self, inputs: dict[str, Tensor]) -> int:
         config = self.core_model.config
-        times = config.num_flow_times if config.head_type == "flow" else 1
+        times = config.num_flow_times if config.has_flow_head else 1
         return self.count_flops(inputs["input_ids"].numel(), int(inputs["thought_mask"].sum()), thought_head=times)
 
     def scores(self, traces: Dataset) -> dict[str, float]:

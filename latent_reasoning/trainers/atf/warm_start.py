@@ -60,7 +60,7 @@ def start_at_tokens(
     solution = torch.linalg.solve(gram, inputs.T @ (first + later - later.mean(0)))
     model.thought_in.weight.copy_(solution[:-1].T)
     model.thought_in.bias.copy_(solution[-1])
-    if model.next_chunk is not None:
+    if model.config.next_chunk_bytes:
         starts = sorted({text[0] for text in texts if text[0].isascii()})
         lm_head = cast(Tensor, model.get_output_embeddings().weight)
         rows = lm_head[[ids[0] for ids in tokenize_texts(starts, tokenizer)]].float()
@@ -72,7 +72,6 @@ def warm_up_head(
     model: ATFForCausalLM, thoughts: Tensor, counts: Tensor, chunk_bytes: Tensor, steps: int, quiet: bool
 ) -> None:
     """Trains the head, and the guess from the last thoughts, on the registers `[N, D]` of chains of `counts` each."""
-    assert model.next_chunk is not None and model.next_chunk.from_history is not None
     device, reach = model.device_of(model.thought_head), model.config.thought_history
     thoughts = model.normalize(thoughts)
     places = torch.arange(len(thoughts)) - (counts.cumsum(0) - counts).repeat_interleave(counts)

@@ -89,7 +89,7 @@ class ATFGRPOTrainer(WrapperTrainer, GRPOTrainer):
         self.started_from = atf.name_or_path
         self.policy = ThoughtPolicy(atf, args.generation_options())
         self.policy.transitions = args.transitions(self.policy.thinking.num_flow_steps)
-        if self.policy.transitions and atf.config.head_type != "flow":
+        if self.policy.transitions and not atf.config.has_flow_head:
             raise ValueError("Only a flow head has transitions to score. For another, set `latent_loss_weight=0`.")
         reward_funcs = [math_reward] if reward_funcs is None else reward_funcs
         reward_funcs = list(reward_funcs) if isinstance(reward_funcs, list) else [reward_funcs]

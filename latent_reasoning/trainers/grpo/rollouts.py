@@ -13,7 +13,8 @@ from latent_reasoning.modeling.core.portable import evaluating
 from latent_reasoning.modeling.core.prompts import pad_left
 from latent_reasoning.modeling.core.text_options import TextOptions, answer_lengths
 from latent_reasoning.modeling.core.torch_engine import TorchEngine
-from latent_reasoning.modeling.thoughts.atf.modeling_atf import NUM_MARKERS, ATFForCausalLM
+from latent_reasoning.modeling.thoughts.atf.modeling_atf import NUM_MARKERS, ATFForCausalLM, present_thoughts
+from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE
 from latent_reasoning.modeling.thoughts.thought_model import stop_lead
 from latent_reasoning.trainers.atf.thought_batches import lay_out
 from latent_reasoning.trainers.grpo.flow_transitions import RecordingSampler, Transitions
@@ -115,22 +116,34 @@ class ThoughtPolicy:
         device = self.model.device
         rows = [(r.prompt_ids, r.thoughts, r.answer_ids) for r in rollouts]
         batch = {name: tensor.to(device) for name, tensor in lay_out(self.model.config, rows).items()}
-        path, replay = self._path(rollouts), {}
-        if self.transitions:  # even without a thought, as sharded processes must all have gradients for the head
-            times = torch.tensor(self.transitions.times, device=device)
-            replay = {"points": path[:-1], "times": times, "guidance": self.thinking.thought_guidance}
-        output = forward(**batch, replay=replay)
+        path = self._path(rollouts)
+        logits, velocities = forward(**batch, objective=partial(self._predict, points=path[:-1]))
         is_text, is_stop, is_led = (
             torch.tensor(mask, dtype=torch.bool, device=device) for mask in self._roles(rollouts)
         )
         tokens = torch.tensor([token for r in rollouts for token in r.answer_ids], device=device)
-        text = -F.cross_entropy(output.logits[is_text] / self.text.values["temperature"], tokens, reduction="none")
+        text = -F.cross_entropy(logits[is_text] / self.text.values["temperature"], tokens, reduction="none")
         latent, means = text[:0], text[:0, None]
         if self.transitions:
-            latent = self.transitions.scores(path, output.velocities).T[is_led].flatten()
-            means = self.transitions.standardized_means(path, output.velocities).transpose(0, 1)[is_led].flatten(0, 1)
-        lead = stop_lead(output.logits[is_stop], self.model.config.end_latent_token_id)
+            latent = self.transitions.scores(path, velocities).T[is_led].flatten()
+            means = self.transitions.standardized_means(path, velocities).transpose(0, 1)[is_led].flatten(0, 1)
+        lead = stop_lead(logits[is_stop], self.model.config.end_latent_token_id)
         return Actions(text, latent, lead - self.thinking.stop_margin), means
+
+    def _predict(
+        self, model: Any, input_ids: Tensor, labels: Tensor, thoughts: Tensor, thought_mask: Tensor, points: Tensor
+    ) -> tuple[Tensor, Tensor | None]:
+        """The logits `[labels, vocabulary]`, and the velocities at the recorded `points` if transitions are scored."""
+        present = present_thoughts(thoughts, thought_mask)
+        embeds = model.embed_sequence(input_ids, thoughts[present], thought_mask)
+        states, logits = model.run_backbone(embeds[:, :-1], logits_at=labels[:, 1:] != IGNORE)
+        if not self.transitions:
+            return logits, None
+        # Even without a thought, as sharded processes must all have gradients for the head.
+        times, guidance = torch.tensor(self.transitions.times, device=points.device), self.thinking.thought_guidance
+        with torch.autocast(states.device.type, enabled=False):  # the latent clip is finer than bfloat16
+            conditions = model.head_input(states[thought_mask[:, 1:]], thoughts.unbind(1), present)
+            return logits, model.thought_head.velocities(conditions, points, times, guidance)
 
     def count_actions(self, rollout: Rollout) -> tuple[int, int, int]:
         window = len(self.transitions.window) if self.transitions and rollout.leads else 0

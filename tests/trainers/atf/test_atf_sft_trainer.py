@@ -65,7 +65,7 @@ def test_gradient_accumulation_matches_a_large_batch(encoded, tmp_path):
         assert results[0][1][name] == pytest.approx(results[1][1][name], rel=1e-3)
 
 
-@pytest.mark.parametrize("head_type", ["flow", "mse", "gaussian"])
+@pytest.mark.parametrize("head_type", ["clean_flow", "flow", "mse", "gaussian"])
 def test_training_moves_every_weight(head_type, encoded, tmp_path):
     model, _ = tiny_atf(head_type=head_type, thought_noise=0.3)
     before = weights(model)

@@ -55,7 +55,11 @@ def test_joint_training_moves_the_backbone_and_the_head(siblings, tmp_path):
 
 @pytest.mark.parametrize(
     ("head_type", "options"),
-    [("flow", {"latent_loss_weight": 0}), ("mse", {"latent_loss_weight": 0}), ("flow", {"answers_per_trajectory": 4})],
+    [
+        ("flow", {"latent_loss_weight": 0}),
+        ("mse", {"latent_loss_weight": 0}),
+        ("clean_flow", {"answers_per_trajectory": 4}),
+    ],
 )
 def test_without_the_latent_term_the_head_gets_no_gradient(head_type, options, tmp_path):
     trainer = build(tmp_path, model=tiny_atf(head_type=head_type)[0], weight_decay=0.1, **options)

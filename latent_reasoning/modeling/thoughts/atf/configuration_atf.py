@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from latent_reasoning.modeling.core.options import require_int, require_number
-from latent_reasoning.modeling.thoughts.atf.thought_heads import HEADS
+from latent_reasoning.modeling.thoughts.atf.thought_heads import FLOW_HEADS, HEADS
 from latent_reasoning.modeling.thoughts.thought_config import StopRule, ThoughtConfig
 
 MAX_FLOW_STEPS = 1024
@@ -25,7 +25,8 @@ class ATFConfig(ThoughtConfig):
     """
     Args:
         latent_dim: The size of a thought; it must be that of the CR-VAE's registers.
-        head_type: `flow`; the matched baselines `mse` and `gaussian`; or your own class, in a recipe `file.py:Name`.
+        head_type: `clean_flow`, which predicts the clean thought; `flow`, which predicts Eq. 4's velocity; the matched
+            baselines `mse` and `gaussian`; or your own class, in a recipe `file.py:Name`.
         head_hidden_size: The head's width. The default, the backbone's, makes it about 3% of the model.
         head_num_layers: The head's residual blocks.
         num_flow_times: Flow times drawn for each target in training.
@@ -50,7 +51,7 @@ class ATFConfig(ThoughtConfig):
     parts = {"head_type": HEADS}
     options_class = ThinkingOptions
 
-    head_type: str = "flow"
+    head_type: str = "clean_flow"
     head_hidden_size: int | None = None
     head_num_layers: int = 2
     num_flow_times: int = 4
@@ -92,6 +93,11 @@ class ATFConfig(ThoughtConfig):
         if self.thought_history and not self.next_chunk_bytes:
             raise ValueError("`thought_history` feeds the guess at the next chunk, so it needs `next_chunk_bytes`.")
 
+    @property
+    def has_flow_head(self) -> bool:
+        """Only a flow has guidance, and transitions for GRPO to score."""
+        return self.head_type in FLOW_HEADS
+
     @classmethod
     def option_names(cls) -> list[str]:
         return ["latent_dim", *(name for name in super().option_names() if not name.startswith("crvae_"))]
@@ -100,6 +106,6 @@ class ATFConfig(ThoughtConfig):
         if given.get("stop_check_interval") is None and self.stop_check_interval is None:
             given["stop_check_interval"] = self.crvae_registers_per_chunk
         options = super().thinking_options(**given)
-        if options.thought_guidance != 1 and (self.head_type != "flow" or self.condition_dropout == 0):
+        if options.thought_guidance != 1 and (not self.has_flow_head or self.condition_dropout == 0):
             raise ValueError("`thought_guidance` other than 1 needs a flow head trained with `condition_dropout`.")
         return options

@@ -7,25 +7,22 @@ predicts the next thought. Thoughts enter and leave the model in the CR-VAE's sp
 """
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from transformers import initialization as init
-from transformers.utils import ModelOutput
 
 from latent_reasoning.modeling.core.engine import Step
 from latent_reasoning.modeling.core.own_code import with_saved_buffers
 from latent_reasoning.modeling.thoughts.atf.configuration_atf import ATFConfig
 from latent_reasoning.modeling.thoughts.atf.crvae_link import CRVAELink
+from latent_reasoning.modeling.thoughts.atf.head_condition import condition_class
 from latent_reasoning.modeling.thoughts.atf.modeling_crvae import CRVAEModel
-from latent_reasoning.modeling.thoughts.atf.next_chunk import NextChunk, RunningNorm, recent_thoughts, spelling_loss
 from latent_reasoning.modeling.thoughts.atf.thought_heads import ZeroLinear
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE, InputLinear
 from latent_reasoning.modeling.thoughts.thought_model import (
@@ -38,31 +35,22 @@ from latent_reasoning.modeling.thoughts.thought_model import (
 NUM_MARKERS = 2
 
 
-@dataclass
-class ATFReplayOutput(ModelOutput):
-    """`logits` is `[labels, vocabulary]`, and `velocities` has the shape of the recorded points."""
-
-    logits: Tensor | None = None
-    velocities: Tensor | None = None
-
-
 class ATFForCausalLM(ThoughtModel):
     config_class = ATFConfig
     own_modules: tuple[str, ...] = ("thought_in", "thought_head")
-    _keep_in_fp32_modules_strict = [*own_modules, "next_chunk"]
 
     def __init__(self, config: ATFConfig, backbone: PreTrainedModel | None = None) -> None:
         super().__init__(config, backbone)
         self.thought_in = InputLinear(config.latent_dim, self.embedding_size)
-        self.next_chunk: NextChunk | None = None
-        condition_size = self.embedding_size
-        if config.next_chunk_bytes:
-            sizes = config.thought_history * config.latent_dim, config.next_chunk_hidden_size, config.next_chunk_bytes
-            self.next_chunk = NextChunk(self.embedding_size, *sizes)
-            self.own_modules, condition_size = (*self.own_modules, "next_chunk"), self.next_chunk.condition_size
-        head = config.part("head_type")(config, condition_size)
+        condition = condition_class(config)(config, self.embedding_size)
+        self.add_module(condition.saved_as, condition)
+        head = config.part("head_type")(config, condition.size)
         self.thought_head: Any = with_saved_buffers(head, f"The head {config.head_type}")
-        self._no_split_modules = [type(self.thought_head).__name__, NextChunk.__name__]
+        self._no_split_modules = [type(head).__name__]
+        if condition.state_dict():
+            self.own_modules = (*self.own_modules, condition.saved_as)
+            self._no_split_modules.append(type(condition).__name__)
+        self._keep_in_fp32_modules_strict = list(self.own_modules)
         self._crvae = CRVAELink()
         self.post_init()
 
@@ -70,14 +58,10 @@ class ATFForCausalLM(ThoughtModel):
         super()._init_weights(module)
         if isinstance(module, ZeroLinear):
             init.zeros_(module.weight)
-        elif isinstance(module, NextChunk):
-            init.zeros_(module.first_byte)
-        elif isinstance(module, RunningNorm):
-            init.zeros_(module.mean)
-            init.ones_(module.variance)
-            init.zeros_(module.updates)
         elif isinstance(module, nn.Linear) and module is not self.thought_in:
             init.xavier_uniform_(module.weight)
+        elif callable(start_buffers := getattr(module, "start_buffers", None)):
+            start_buffers()
 
     def forward(
         self,
@@ -86,66 +70,64 @@ class ATFForCausalLM(ThoughtModel):
         labels: Tensor | None = None,
         thoughts: Tensor | None = None,
         thought_mask: Tensor | None = None,
-        counts: Tensor | None = None,
-        replay: dict[str, Any] | None = None,
-        chunk_bytes: Tensor | None = None,
+        objective: Callable[..., Any] | None = None,
         **kwargs: Any,
-    ) -> ModelOutput:
-        """Without `thoughts`, the backbone's own forward. With them, Eq. 5 plus the stop loss.
+    ) -> Any:
+        """Without `thoughts`, the backbone's own forward. With them, `supervised_loss`.
 
         Args:
             input_ids: `[B, L]`, right-padded, with `<latent>` in place of each thought.
             labels: `[B, L]`, unshifted, -100 where there is no loss. Markers in it train the stop.
             thoughts: `[B, T, latent_dim]`, the CR-VAE's registers, right-padded.
             thought_mask: `[B, L]`, true at the thoughts.
-            counts: What the text, stop and thought losses are divided by; by default, their numbers of targets.
-            replay: For RL, asks for predictions in place of a loss: the logits for the labels and, unless it is
-                empty, the flow head's velocities at the `points`, `times` and `guidance` that it holds.
-            chunk_bytes: `[thoughts in the batch, next_chunk_bytes]`, the start of the text that each stands for.
+            objective: A function to call in place of `supervised_loss`, such as GRPO's. Wrappers that spread a model
+                over processes see only what passes through `forward`.
         """
         if thoughts is None:
             return self.backbone(input_ids=input_ids, attention_mask=attention_mask, labels=labels, **kwargs)
         if labels is None or thought_mask is None:
             raise ValueError("`thoughts` need `labels` and `thought_mask` here; to answer from them, use `generate`.")
-        config = self.config
-        present = torch.arange(thoughts.shape[1], device=thoughts.device) < thought_mask.sum(1, keepdim=True)
-        targets = self.normalize(thoughts[present])
-        embeds = self.get_input_embeddings()(input_ids)
-        fed = self.perturb(targets) if replay is None else targets
-        embeds = embeds.index_put((thought_mask,), self.thought_in(fed).to(embeds.dtype))
-        history = recent_thoughts(fed.new_zeros(thoughts.shape).index_put((present,), fed), config.thought_history)
-        history = history[:, :-1][present]
-        following = labels[:, 1:]
-        if replay is not None:
-            states, logits = self.run_backbone(embeds[:, :-1], logits_at=following != IGNORE)
-            with torch.autocast(states.device.type, enabled=False):  # the latent clip is finer than bfloat16
-                conditions = self.head_input(states[thought_mask[:, 1:]], history)
-                return ATFReplayOutput(logits, self.thought_head.velocities(conditions, **replay) if replay else None)
+        objective = objective or type(self).supervised_loss
+        return objective(self, input_ids, labels, self.normalize(thoughts), thought_mask, **kwargs)
+
+    def supervised_loss(
+        self,
+        input_ids: Tensor,
+        labels: Tensor,
+        thoughts: Tensor,
+        thought_mask: Tensor,
+        counts: Tensor | None = None,
+        **batch: Any,
+    ) -> ThoughtLoss:
+        """Eq. 5 plus the stop loss, on normalised `thoughts`.
+
+        `counts` is what the text, stop and thought losses are divided by; by default, their numbers of targets.
+        """
+        present = present_thoughts(thoughts, thought_mask)
+        fed = thoughts.index_put((present,), self.perturb(thoughts[present]))
+        embeds, following = self.embed_sequence(input_ids, fed[present], thought_mask), labels[:, 1:]
         states, token_losses = self.token_losses(embeds[:, :-1], following)
+        conditions, further = self.condition(states[thought_mask[:, 1:]], fed.unbind(1), present, **batch)
         is_stop = self.is_marker(following[following != IGNORE])
-        conditions, byte_logits = self._condition(states[thought_mask[:, 1:]], history)
-        thought_losses = self.thought_head(conditions, targets)
-        sums = (token_losses * ~is_stop).sum(), (token_losses * is_stop).sum(), thought_losses.sum()
         counts = self.count_targets(labels, thought_mask) if counts is None else counts
-        text, stop, thought = (total / count for total, count in zip(sums, counts.clamp(min=1e-6), strict=True))
-        loss = text + config.thought_loss_weight * thought + config.stop_loss_weight * stop
-        losses = {"text_loss": text, "thought_loss": thought, "stop_loss": stop}
-        if byte_logits is not None and chunk_bytes is not None:
-            losses["chunk_loss"] = spelling_loss(byte_logits, chunk_bytes).sum() / counts[2].clamp(min=1e-6)
-            loss = loss + losses["chunk_loss"]
-        return ThoughtLoss(loss=loss, losses=losses)
+        num_text, num_stops, num_thoughts = counts.clamp(min=1e-6)
+        text = (token_losses * ~is_stop).sum() / num_text
+        stop = (token_losses * is_stop).sum() / num_stops
+        thought = self.thought_head(conditions, thoughts[present]).sum() / num_thoughts
+        further = {name: total / num_thoughts for name, total in further.items()}
+        loss = text + self.config.thought_loss_weight * thought + self.config.stop_loss_weight * stop
+        losses = {"text_loss": text, "thought_loss": thought, "stop_loss": stop, **further}
+        return ThoughtLoss(loss=loss + sum(further.values()), losses=losses)
 
     def next_thought(self, step: Step, thinking: Thinking, sample: Callable[..., Tensor] | None = None) -> Tensor:
         """A draw from the head (section 3.3), or from `sample` in its place."""
         if sample is None:
             sample = self.thought_head.sample
-            if self.config.head_type == "flow":  # the other heads take one step
+            if self.config.has_flow_head:  # the other heads take one step
                 sample = partial(sample, tune=thinking.engine.tune)
         device, options = self.device_of(self.thought_head), thinking.options
-        noise, reach = thinking.noise.normal(self.config.latent_dim).to(device), self.config.thought_history
-        last = [thought[:, None].to(device) for thought in thinking.thoughts[max(len(thinking.thoughts) - reach, 0) :]]
-        history = recent_thoughts(torch.cat([noise[:, None][:, :0], *last], dim=1), reach)[:, -1]
-        condition = self.head_input(step.state.to(device), history)
+        noise = thinking.noise.normal(self.config.latent_dim).to(device)
+        condition = self.head_input(step.state.to(device), thinking.thoughts)
         return sample(condition, noise, options.num_flow_steps, options.thought_guidance)
 
     def thought_reader(self, tokenizer: PreTrainedTokenizerBase) -> ThoughtReader:
@@ -168,9 +150,18 @@ class ATFForCausalLM(ThoughtModel):
     def embed_thoughts(self, normalized: Tensor) -> Tensor:
         return self.thought_in(normalized).to(self.get_input_embeddings().weight.dtype)
 
-    def head_input(self, states: Tensor, history: Tensor | None = None) -> Tensor:
-        """The head's condition. A model with a `thought_history` needs `history`, from `recent_thoughts`."""
-        return self._condition(states, history, self.config.guess_temperature)[0]
+    def embed_sequence(self, input_ids: Tensor, normalized: Tensor, thought_mask: Tensor) -> Tensor:
+        """Eq. 1: the tokens' embeddings, with those of the thoughts `[N, latent_dim]` in their places."""
+        embeds = self.get_input_embeddings()(input_ids)
+        return embeds.index_put((thought_mask,), self.thought_in(normalized).to(embeds.dtype))
+
+    @property
+    def condition(self) -> nn.Module:
+        return self.get_submodule(condition_class(self.config).saved_as)
+
+    def head_input(self, states: Tensor, thoughts: Sequence[Tensor] = (), present: Tensor | None = None) -> Tensor:
+        """What the head is conditioned on; `head_condition.py` describes the arguments."""
+        return self.condition(states, thoughts, present)[0]
 
     def is_marker(self, ids: Tensor) -> Tensor:
         return (ids == self.config.latent_token_id) | (ids == self.config.end_latent_token_id)
@@ -179,15 +170,6 @@ class ATFForCausalLM(ThoughtModel):
         """The numbers of text, stop and thought targets."""
         stops = self.is_marker(labels[:, 1:]).sum()
         return torch.stack([(labels[:, 1:] != IGNORE).sum() - stops, stops, thought_mask.sum()]).float()
-
-    def _condition(
-        self, states: Tensor, history: Tensor | None, temperature: float = 1
-    ) -> tuple[Tensor, Tensor | None]:
-        """With the logits of any guess at the next chunk. In the paper it is h; here that is at unit scale, since
-        backbones' final states differ in size by orders of magnitude."""
-        if self.next_chunk is not None:
-            return self.next_chunk(states, history, temperature)
-        return F.rms_norm(states.float(), states.shape[-1:]), None
 
     def _thought_mean(self, device: torch.device) -> Tensor:
         return torch.tensor(self.config.crvae_mean or 0.0, device=device)
@@ -206,3 +188,8 @@ class ATFForCausalLM(ThoughtModel):
         super()._save_companions(folder)
         if self.config.crvae_subfolder is not None:
             self.get_crvae().save_pretrained(folder / self.config.crvae_subfolder)
+
+
+def present_thoughts(thoughts: Tensor, thought_mask: Tensor) -> Tensor:
+    """`[B, T]`: which of the right-padded `thoughts` are real."""
+    return torch.arange(thoughts.shape[1], device=thoughts.device) < thought_mask.sum(1, keepdim=True)

@@ -8,9 +8,13 @@ A second network may add what the last few thoughts alone imply, such as the res
 no backbone, so it can learn from a thousand times as many examples.
 """
 
+from collections.abc import Sequence
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from transformers import initialization as init
 
 from latent_reasoning.modeling.thoughts.atf.thought_heads import ZeroLinear
 from latent_reasoning.modeling.thoughts.backbone_wrapper import InputLinear
@@ -60,6 +64,11 @@ class RunningNorm(nn.Module):
         self.register_buffer("variance", torch.ones(size))
         self.register_buffer("updates", torch.zeros(()))
 
+    def start_buffers(self) -> None:
+        init.zeros_(self.mean)
+        init.ones_(self.variance)
+        init.zeros_(self.updates)
+
     def forward(self, x: Tensor) -> Tensor:
         if self.training and len(x) > 1:
             with torch.no_grad():
@@ -70,19 +79,45 @@ class RunningNorm(nn.Module):
 
 
 class NextChunk(nn.Module):
+    """A condition of the head, as `head_condition.py` describes them."""
+
+    saved_as = "next_chunk"
     first_byte: Tensor
 
-    def __init__(self, state_size: int, history_size: int, width: int, length: int) -> None:
+    def __init__(self, config: Any, state_size: int) -> None:
         super().__init__()
-        self.condition_size = length * BYTE_FEATURES
+        width, length = config.next_chunk_hidden_size, config.next_chunk_bytes
+        history_size = config.thought_history * config.latent_dim
+        self.config, self.size = config, length * BYTE_FEATURES
         self.norm = RunningNorm(state_size)
         self.from_state = Speller(state_size, width, 2, length)
         self.register_buffer("first_byte", torch.zeros(NUM_BYTES, state_size))  # a pretrained LM head's rows, if any
         self.from_history = Speller(history_size, width, 3, length) if history_size else None
         self.guess_in = InputLinear(NUM_BYTES, BYTE_FEATURES, bias=False)
-        self.state_in = ZeroLinear(state_size, self.condition_size, bias=False)
+        self.state_in = ZeroLinear(state_size, self.size, bias=False)
 
-    def forward(self, states: Tensor, history: Tensor, temperature: float = 1) -> tuple[Tensor, Tensor]:
+    def start_buffers(self) -> None:
+        init.zeros_(self.first_byte)
+
+    def forward(
+        self,
+        states: Tensor,
+        thoughts: Sequence[Tensor],
+        present: Tensor | None = None,
+        chunk_bytes: Tensor | None = None,
+        **batch: Any,
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """`chunk_bytes`, `[N, length]`, is the start of the text that each thought stands for, to learn from."""
+        none = states.new_zeros(len(states if present is None else present), 0, self.config.latent_dim)
+        chains = torch.cat([none.float(), *(thought[:, None].to(none.device) for thought in thoughts)], dim=1)
+        recent = recent_thoughts(chains, self.config.thought_history)
+        history = recent[:, -1] if present is None else recent[:, :-1][present]
+        if chunk_bytes is None:
+            return self.guess(states, history, self.config.guess_temperature)[0], {}
+        condition, logits = self.guess(states, history)
+        return condition, {"chunk_loss": spelling_loss(logits, chunk_bytes).sum()}
+
+    def guess(self, states: Tensor, history: Tensor, temperature: float = 1) -> tuple[Tensor, Tensor]:
         """The head's condition and the bytes' logits `[N, length, 256]`, for `[N, d]` and `[N, history_size]`."""
         centred = self.norm(states.float())
         logits = self.from_state(centred)

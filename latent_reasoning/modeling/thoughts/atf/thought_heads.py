@@ -66,8 +66,8 @@ class FlowHead(nn.Module):
         point = torch.lerp(noise, target.float(), time[..., None])  # Eq. 3; FSDP2 may have cast the target
         dropped = torch.rand_like(time) < (self.condition_dropout if self.training else 0.0)
         condition = torch.where(dropped[..., None], self._empty_condition(state.device), self.state_in(state))
-        velocity = self.mlp(self.point_in(point), self._modulation(condition, time))
-        return (velocity.float() - (target - noise)).square().mean((0, -1))
+        prediction = self._predict(point, self._modulation(condition, time))
+        return (prediction.float() - self._wanted(target, noise)).square().mean((0, -1))
 
     def sample(
         self,
@@ -80,15 +80,25 @@ class FlowHead(nn.Module):
     ) -> Tensor:
         """Eq. 8 by Euler steps, or by `step`. `tune` is the engine's."""
         times = torch.arange(num_steps, device=state.device) / num_steps
-        point, field = noise, tune(self._guided_velocity)
+        point, field = noise, tune(self._guided_prediction)
         for k, modulation in enumerate(self._guided_modulation(state, times, guidance)):
-            velocity = field(point, modulation, float(guidance))
+            velocity = self._velocity(field(point, modulation, float(guidance)), point, k / num_steps)
             point = torch.add(point, velocity, alpha=1 / num_steps) if step is None else step(k, point, velocity)
         return point
 
     def velocities(self, state: Tensor, points: Tensor, times: Tensor, guidance: float) -> Tensor:
         """The field that `sample` follows, for states `[N, d]` at points `[K, N, D]` and their times `[K]`."""
-        return self._guided_velocity(points, self._guided_modulation(state, times, guidance), guidance)
+        predictions = self._guided_prediction(points, self._guided_modulation(state, times, guidance), guidance)
+        return self._velocity(predictions, points, times[:, None, None])
+
+    def _predict(self, point: Tensor, modulation: Tensor) -> Tensor:
+        return self.mlp(self.point_in(point), modulation)
+
+    def _wanted(self, target: Tensor, noise: Tensor) -> Tensor:
+        return target - noise
+
+    def _velocity(self, prediction: Tensor, point: Tensor, time: Tensor | float) -> Tensor:
+        return prediction
 
     def _guided_modulation(self, state: Tensor, times: Tensor, guidance: float) -> Tensor:
         """It needs only h and τ, so one product serves all steps. With guidance, a last row is everyone's ∅."""
@@ -97,13 +107,12 @@ class FlowHead(nn.Module):
             condition = torch.cat([condition, self._empty_condition(state.device)])
         return self._modulation(condition, times[:, None])
 
-    def _guided_velocity(self, point: Tensor, modulation: Tensor, guidance: float) -> Tensor:
+    def _guided_prediction(self, point: Tensor, modulation: Tensor, guidance: float) -> Tensor:
         """Eq. 9."""
-        x = self.point_in(point)
         if guidance == 1:
-            return self.mlp(x, modulation)
+            return self._predict(point, modulation)
         branches = torch.stack(torch.broadcast_tensors(*modulation.split([point.shape[-2], 1], dim=-3)))
-        conditional, unconditional = self.mlp(x.expand(2, *x.shape), branches)
+        conditional, unconditional = self._predict(point.expand(2, *point.shape), branches)
         return torch.lerp(unconditional, conditional, guidance)
 
     def _empty_condition(self, device: torch.device) -> Tensor:
@@ -112,6 +121,29 @@ class FlowHead(nn.Module):
 
     def _modulation(self, condition: Tensor, time: Tensor) -> Tensor:
         return self.mlp.modulation(condition + self.time_in(sinusoids(100 * time, TIME_FEATURES)))
+
+
+class CleanFlowHead(FlowHead):
+    """The same flow, learned by predicting the clean thought ẑ, as the head that the paper cites (JiT) does.
+
+    Eq. 4's target holds the noise, which the network has to carry through all its layers. Here the velocity,
+    (ẑ − Z_τ) / (1 − τ), is worked out afterwards. The state is also added to the MLP's input, so that it reaches ẑ
+    before the modulation has grown from zero.
+    """
+
+    def _predict(self, point: Tensor, modulation: Tensor) -> Tensor:
+        return self.mlp(self.point_in(point) + modulation[..., -1, :], modulation[..., :-1, :])
+
+    def _wanted(self, target: Tensor, noise: Tensor) -> Tensor:
+        return target
+
+    def _velocity(self, prediction: Tensor, point: Tensor, time: Tensor | float) -> Tensor:
+        return (prediction - point) / (1 - time)
+
+    def _modulation(self, condition: Tensor, time: Tensor) -> Tensor:
+        """With the condition itself as a last part."""
+        modulation = super()._modulation(condition, time)
+        return torch.cat([modulation, condition[..., None, :].expand_as(modulation[..., :1, :])], dim=-2)
 
 
 class MSEHead(nn.Module):
@@ -155,7 +187,8 @@ class GaussianHead(MSEHead):
         return mean, self.min_std + F.softplus(raw_std)
 
 
-HEADS = {"flow": FlowHead, "mse": MSEHead, "gaussian": GaussianHead}
+FLOW_HEADS = {"clean_flow": CleanFlowHead, "flow": FlowHead}
+HEADS = {**FLOW_HEADS, "mse": MSEHead, "gaussian": GaussianHead}
 
 
 def _modulated_norm(x: Tensor, shift: Tensor, scale: Tensor) -> Tensor:

@@ -73,13 +73,14 @@ def test_another_crvae_brings_its_own_normalisation(tmp_path):
 
 def test_a_cold_guess_conditions_thinking_on_its_likeliest_bytes_and_leaves_the_loss_alone():
     model, _ = tiny_atf(head_type="mse", **GUESSING)
-    states, history = torch.randn(50, model.embedding_size), torch.randn(50, 2 * model.config.latent_dim)
+    states, chains = torch.randn(50, model.embedding_size), torch.randn(50, 2, model.config.latent_dim)
     batch = lay_out(model.config, [([5, 6], torch.randn(3, model.config.latent_dim), [5])])
-    loss, (warm, logits) = model(**batch).loss, model.next_chunk(states, history)
+    batch["chunk_bytes"] = torch.randint(256, (3, model.config.next_chunk_bytes))
+    loss, (warm, logits) = model(**batch).loss, model.next_chunk.guess(states, chains.mT.flatten(1))
     model.config.guess_temperature = 1e-9
     certain = model.next_chunk.condition(torch.nn.functional.one_hot(logits.argmax(-1), 256).log())
     expected = warm - model.next_chunk.condition(logits) + certain
-    torch.testing.assert_close(model.head_input(states, history), expected, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(model.head_input(states, chains.unbind(1)), expected, atol=1e-4, rtol=1e-4)
     assert not torch.allclose(expected, warm) and model(**batch).loss == loss
 
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from latent_reasoning import ATFConfig
-from latent_reasoning.modeling.thoughts.atf.thought_heads import HEADS
+from latent_reasoning.modeling.thoughts.atf.thought_heads import HEADS, FlowHead
 
 STATES = torch.eye(2)
 MODES = torch.tensor([[[-1.0, -1.0], [1.0, 1.0]], [[-1.0, 1.0], [1.0, 1.0]]])  # [state, mode, dimension]
@@ -31,9 +31,9 @@ def mode_shares(points, state):
     return (torch.cdist(points, MODES[state]) < 0.35).float().mean(0)
 
 
-@pytest.fixture(scope="module")
-def flow():
-    return trained_head("flow", 500)
+@pytest.fixture(scope="module", params=["flow", "clean_flow"])
+def flow(request):
+    return trained_head(request.param, 500)
 
 
 @pytest.mark.parametrize("state", [0, 1])
@@ -64,10 +64,26 @@ def test_zero_guidance_samples_the_mixture_over_all_states(flow):
 @torch.no_grad()
 def test_the_sampler_equals_plain_euler_steps_on_equation_9(flow):
     def field(point, time, condition):
-        return flow.mlp(flow.point_in(point), flow._modulation(condition, torch.tensor([time])))
+        modulation = FlowHead._modulation(flow, condition, torch.tensor([time]))
+        if type(flow) is FlowHead:
+            return flow.mlp(flow.point_in(point), modulation)
+        return (flow.mlp(flow.point_in(point) + condition, modulation) - point) / (1 - time)
 
     point = noise = torch.randn(2, 2)
     for step in range(5):
         free = field(point, step / 5, flow.no_condition.weight)
         point = point + (free + 2.5 * (field(point, step / 5, flow.state_in(STATES)) - free)) / 5
     torch.testing.assert_close(flow.sample(STATES, noise, 5, 2.5), point, atol=1e-4, rtol=1e-4)
+
+
+@torch.no_grad()
+def test_the_velocities_that_grpo_scores_are_those_that_the_sampler_followed(flow):
+    followed = []
+
+    def step(k, point, velocity):
+        followed.append((point, velocity))
+        return point + velocity / 4
+
+    flow.sample(STATES, torch.randn(2, 2), 4, 2.5, step)
+    points, velocities = map(torch.stack, zip(*followed, strict=True))
+    torch.testing.assert_close(flow.velocities(STATES, points, torch.arange(4) / 4, 2.5), velocities)
