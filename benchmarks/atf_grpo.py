@@ -16,8 +16,7 @@ from transformers import TrainerCallback
 from latent_reasoning import ATFSFTConfig, ATFSFTTrainer, bundled, load_traces
 from latent_reasoning.cli.loading import load_model
 from latent_reasoning.evaluation.math_run import MathRun, evaluate_math
-from latent_reasoning.recipes.atf_grpo_recipe import build_grpo_trainer
-from latent_reasoning.recipes.recipe import claim_output_dir, is_finished, train_to_completion
+from latent_reasoning.recipes.recipe import claim_output_dir, plan_stages, prepare_trainer
 from latent_reasoning.recipes.recipe_files import parse_flags, read_recipe
 
 RECIPES = Path(__file__).parents[1] / "examples/recipes"
@@ -51,7 +50,8 @@ class Clock(TrainerCallback):
 
 def build_trainer(arm, options):
     if arm != "more_sft":
-        return build_grpo_trainer({**read_recipe(RECIPES / "atf_arithmetic_grpo.yaml"), **ARMS[arm], **options})
+        [stage] = plan_stages({**read_recipe(RECIPES / "atf_arithmetic_grpo.yaml"), **ARMS[arm], **options})
+        return prepare_trainer(stage)
     recipe = read_recipe(RECIPES / "atf_arithmetic.yaml")
     settings = {name: value for name, value in recipe.items() if name in ATFSFTConfig.__dataclass_fields__}
     rows = load_traces("arithmetic", max_rows=recipe["max_rows"])
@@ -78,10 +78,12 @@ def run_arm(arm, seed, args, overrides):
         return {**measure(START, folder, args.split), "steps": 0}
     options = {**BY_THE_CLOCK, "output_dir": str(folder), "seed": seed, **overrides}
     claim_output_dir({**options, "minutes": args.minutes})
-    if not is_finished(folder):
+    if not (folder / "trainer_state.json").exists():
         trainer = build_trainer(arm, options)
         trainer.add_callback(Clock(60 * args.minutes))
-        train_to_completion(trainer)
+        trainer.train()
+        trainer.save_model()
+        trainer.save_state()
     steps = json.loads((folder / "trainer_state.json").read_text())["global_step"]
     return {**measure(str(folder), folder / "eval", args.split), "steps": steps}
 

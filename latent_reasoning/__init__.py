@@ -1,37 +1,32 @@
 """Models that reason in continuous space. Importing this registers them and the pipeline with Transformers."""
 
 import importlib
-import sys
 from typing import Any
 
-from latent_reasoning.runtime.collector import collector_paused
+import transformers
+from transformers.pipelines import PIPELINE_REGISTRY
 
-with collector_paused():
-    import transformers
-    from transformers.pipelines import PIPELINE_REGISTRY
-
-    from latent_reasoning.checkpoints import bundled
-    from latent_reasoning.compat import FormerPaths
-    from latent_reasoning.modeling.core.portable import PIPELINE_TASK
-    from latent_reasoning.modeling.puzzles.puzzle import Puzzle
-    from latent_reasoning.modeling.solvers.processes.cot import CoTConfig, CoTForSequenceSolving
-    from latent_reasoning.modeling.solvers.processes.d3pm import D3PMConfig, D3PMForSequenceSolving
-    from latent_reasoning.modeling.solvers.processes.flow_lm import FlowLMConfig, FlowLMForSequenceSolving
-    from latent_reasoning.modeling.solvers.processes.mdlm import MDLMConfig, MDLMForSequenceSolving
-    from latent_reasoning.modeling.solvers.processes.sedd import SEDDConfig, SEDDForSequenceSolving
-    from latent_reasoning.modeling.thoughts.atf.configuration_atf import ATFConfig
-    from latent_reasoning.modeling.thoughts.atf.configuration_crvae import CRVAEConfig
-    from latent_reasoning.modeling.thoughts.atf.modeling_atf import ATFForCausalLM
-    from latent_reasoning.modeling.thoughts.atf.modeling_crvae import CRVAEModel
-    from latent_reasoning.modeling.thoughts.engines import ENGINES
-    from latent_reasoning.modeling.thoughts.modeling_coconut import CoconutConfig, CoconutForCausalLM
-    from latent_reasoning.modeling.thoughts.modeling_codi import CODIConfig, CODIForCausalLM
-    from latent_reasoning.modeling.thoughts.modeling_colar import CoLaRConfig, CoLaRForCausalLM
-    from latent_reasoning.modeling.thoughts.soft_thinking import SoftThinkingConfig, SoftThinkingForCausalLM
-    from latent_reasoning.pipelines.latent_reasoning_pipeline import LatentReasoningPipeline
-    from latent_reasoning.recipes.methods import MODELS, register
-    from latent_reasoning.serving.engines import OUTSIDE_ENGINES
-    from latent_reasoning.serving.engines.gguf_backbone import GGUFBackbone
+from latent_reasoning.checkpoints import bundled
+from latent_reasoning.modeling.core.portable import PIPELINE_TASK
+from latent_reasoning.modeling.puzzles.puzzle import Puzzle
+from latent_reasoning.modeling.solvers.processes.cot import CoTConfig, CoTForSequenceSolving
+from latent_reasoning.modeling.solvers.processes.d3pm import D3PMConfig, D3PMForSequenceSolving
+from latent_reasoning.modeling.solvers.processes.flow_lm import FlowLMConfig, FlowLMForSequenceSolving
+from latent_reasoning.modeling.solvers.processes.mdlm import MDLMConfig, MDLMForSequenceSolving
+from latent_reasoning.modeling.solvers.processes.sedd import SEDDConfig, SEDDForSequenceSolving
+from latent_reasoning.modeling.thoughts.atf.configuration_atf import ATFConfig
+from latent_reasoning.modeling.thoughts.atf.configuration_crvae import CRVAEConfig
+from latent_reasoning.modeling.thoughts.atf.modeling_atf import ATFForCausalLM
+from latent_reasoning.modeling.thoughts.atf.modeling_crvae import CRVAEModel
+from latent_reasoning.modeling.thoughts.engines import ENGINES
+from latent_reasoning.modeling.thoughts.modeling_coconut import CoconutConfig, CoconutForCausalLM
+from latent_reasoning.modeling.thoughts.modeling_codi import CODIConfig, CODIForCausalLM
+from latent_reasoning.modeling.thoughts.modeling_colar import CoLaRConfig, CoLaRForCausalLM
+from latent_reasoning.modeling.thoughts.soft_thinking import SoftThinkingConfig, SoftThinkingForCausalLM
+from latent_reasoning.pipelines.latent_reasoning_pipeline import LatentReasoningPipeline
+from latent_reasoning.recipes.methods import MODELS, register
+from latent_reasoning.serving.engines import OUTSIDE_ENGINES
+from latent_reasoning.serving.engines.gguf_backbone import GGUFBackbone
 
 # Imported on first use: TRL and `datasets` take seconds to import, and running a model needs neither.
 _LAZY_EXPORTS = {
@@ -88,7 +83,6 @@ __all__ = [
 ]
 __all__ += _LAZY_EXPORTS
 
-sys.meta_path.append(FormerPaths())
 ENGINES.update(OUTSIDE_ENGINES)
 for _model in (*MODELS, GGUFBackbone):
     register(_model)

@@ -1,7 +1,6 @@
 """The `latent-reasoning` command."""
 
 import argparse
-import gc
 import importlib
 import re
 import sys
@@ -58,9 +57,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(argv: list[str] | None = None) -> int:
-    if argv is None:  # the process is ours
-        argv = sys.argv[1:]
-        gc.freeze()  # no collection need look at the libraries again, not even those at the exit
+    argv = sys.argv[1:] if argv is None else argv
     parser = Parser(prog="latent-reasoning", description="Models that reason in continuous space.")
     subparsers = parser.add_subparsers(dest="command", required=True)
     for name, (module_name, summary) in COMMANDS.items():

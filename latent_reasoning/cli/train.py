@@ -5,14 +5,17 @@ from pathlib import Path
 
 from latent_reasoning.recipes.dry_run import NOTE, cost_table, dry_run
 from latent_reasoning.recipes.recipe import run_recipe
-from latent_reasoning.recipes.recipe_files import read_recipe
+from latent_reasoning.recipes.recipe_files import read_recipe, shipped_recipes
 from latent_reasoning.recipes.run_folder import recorded_recipe
 from latent_reasoning.recipes.stage import Stage
 from latent_reasoning.runtime.processes import is_main_process
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recipe", help="a YAML file, or a run's folder; `--name value` after it overrides an option")
+    parser.add_argument(
+        "recipe",
+        help="a YAML file, a shipped recipe such as `atf`, or a run's folder; `--name value` overrides an option",
+    )
     parser.add_argument(
         "--dry_run",
         action="store_true",
@@ -23,7 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, extra: list[str]) -> None:
     source = Path(args.recipe)
-    options = recorded_recipe(source, extra) if source.is_dir() else read_recipe(args.recipe, extra)
+    is_run = source.is_dir() and args.recipe not in shipped_recipes()  # `./atf` is the folder
+    options = recorded_recipe(source, extra) if is_run else read_recipe(args.recipe, extra)
     if args.dry_run:
         rows = cost_table(dry_run(options, args.num_gpus), args.num_gpus or 1)
         print(*(f"| {' | '.join(row)} |" for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]]), "", NOTE, sep="\n")

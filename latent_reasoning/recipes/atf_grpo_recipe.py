@@ -8,8 +8,7 @@ from transformers import PreTrainedModel, Trainer
 
 from latent_reasoning.checkpoints import locate
 from latent_reasoning.recipes import recipe_data
-from latent_reasoning.recipes.methods import METHODS, Method
-from latent_reasoning.recipes.recipe import prepare_trainer
+from latent_reasoning.recipes.methods import Method
 from latent_reasoning.recipes.recipe_stage import lora_config, refuse_trl_names
 from latent_reasoning.recipes.stage import Options, Stage, parse_options, without_weights
 from latent_reasoning.tasks.grading.checkers import default_checker, load_checker
@@ -61,7 +60,3 @@ class GRPOStage(Stage):
         )
         self.args.model_init_kwargs = init_kwargs
         return trainer
-
-
-def build_grpo_trainer(options: Options) -> Trainer:
-    return prepare_trainer(GRPOStage(METHODS["atf_grpo"], options))

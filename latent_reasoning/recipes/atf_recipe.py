@@ -17,7 +17,7 @@ from latent_reasoning.recipes.run_folder import STAGES_FOLDER, trained_without
 from latent_reasoning.recipes.stage import Options, Stage
 from latent_reasoning.trainers.atf.crvae_trainer import curriculum_stages
 from latent_reasoning.trainers.atf.encoding import tokenize_rationales
-from latent_reasoning.trainers.common.wrapper_trainer import length_limit
+from latent_reasoning.trainers.common.base import length_limit
 
 CHECKED_ROWS = 100
 

@@ -73,14 +73,6 @@ def claim_output_dir(options: Options) -> None:
         on_main(lambda: record_recipe(options))
 
 
-def train_to_completion(trainer: Trainer) -> None:
-    """Trains from the last whole checkpoint, saves the model, and pushes it if asked. A finished run is kept."""
-    join_processes()
-    with _held(Path(trainer.args.output_dir)):
-        if not on_main(lambda: is_finished(trainer.args.output_dir)):
-            _train(trainer)
-
-
 @contextmanager
 def _held(folder: Path) -> Iterator[None]:
     """The main process locks the folder, and no other goes on before it has. A finished run is only read."""

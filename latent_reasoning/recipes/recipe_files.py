@@ -11,6 +11,7 @@ from latent_reasoning.data.table_rows import column_name, read_lines
 from latent_reasoning.modeling.puzzles.puzzle_rules import RULES
 from latent_reasoning.recipes.methods import METHODS
 
+SHIPPED = Path(__file__).with_name("shipped")
 TYPED_FLAG = re.compile(r"(?is)true|false|null|-?(0|[1-9]\d*)?(\.\d*)?(?<=[\d.])(e[-+]?\d+)?|\[.*\]|\{[^{%].*\}")
 
 
@@ -49,9 +50,23 @@ RecipeLoader.add_implicit_resolver(
 def read_recipe(path: str | Path, flags: list[str] | None = None) -> dict[str, Any]:
     """The recipe's options, laid over those of the file that its `base` names, with `flags` applied.
 
-    `--name a b` sets a list, a bare `--name` sets true, and `--section.name` reaches into a mapping.
+    In place of a file, both may name a recipe that ships in the package, such as `atf`. `--name a b` sets a list, a
+    bare `--name` sets true, and `--section.name` reaches into a mapping.
     """
-    return with_settings(_read_with_bases(Path(path)), parse_flags(flags or []))
+    return with_settings(_read_with_bases(find_recipe(path)), parse_flags(flags or []))
+
+
+def shipped_recipes() -> list[str]:
+    return sorted(file.stem for file in SHIPPED.glob("*.yaml"))
+
+
+def find_recipe(name: object, folder: Path = Path()) -> Path:
+    """The file of that name in `folder`, or else the shipped recipe."""
+    if (file := folder / str(name)).exists() and not file.is_dir():
+        return file
+    if str(name).lower() in shipped_recipes():
+        return SHIPPED / f"{str(name).lower()}.yaml"
+    raise ValueError(f"There is no recipe {file}. Name a YAML file, or one of: {', '.join(shipped_recipes())}.")
 
 
 def with_settings(options: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
@@ -103,9 +118,7 @@ def _read_with_bases(path: Path, built_on_it: tuple[Path, ...] = ()) -> dict[str
     options = _with_plain_names(options)
     if (base := options.pop("base", None)) is None:
         return options
-    if not isinstance(base, str) or not (path.parent / base).is_file():
-        raise ValueError(f"The `base` of {path} must name a recipe, relative to that file, got {base!r}.")
-    return overlaid(_read_with_bases(path.parent / base, (*built_on_it, path.resolve())), options)
+    return overlaid(_read_with_bases(find_recipe(base, path.parent), (*built_on_it, path.resolve())), options)
 
 
 def _with_plain_names(options: dict[Any, Any]) -> dict[str, Any]:

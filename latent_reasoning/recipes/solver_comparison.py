@@ -18,7 +18,7 @@ from latent_reasoning.hub_cards.card import public_options
 from latent_reasoning.modeling.core.options import require_choice
 from latent_reasoning.recipes.methods import METHODS
 from latent_reasoning.recipes.recipe import claim_output_dir, run_recipe
-from latent_reasoning.recipes.recipe_files import overlaid, read_recipe
+from latent_reasoning.recipes.recipe_files import find_recipe, overlaid, read_recipe
 from latent_reasoning.recipes.run_folder import require_run_name
 from latent_reasoning.recipes.solver_recipe import parse_solver_recipe, recipe_config, solver_class
 from latent_reasoning.runtime.folders import read_json, write_json
@@ -76,7 +76,7 @@ def plan_runs(options: dict[str, Any], recipe_folder: Path) -> dict[str, tuple[d
         require_run_name(name, own)
         run = overlaid(shared, own)
         if recipe := run.pop("recipe", None):
-            run = overlaid(read_recipe(recipe_folder / str(recipe)), run)
+            run = overlaid(read_recipe(find_recipe(recipe, recipe_folder)), run)
         solver_class(run.get("method"))
         run["output_dir"] = str(Path(folder, str(name)))
         planned[str(name)] = run, _sweep_for(run, evaluation)

@@ -20,7 +20,7 @@ from latent_reasoning.modeling.thoughts.soft_thinking import SoftThinkingForCaus
 from latent_reasoning.modeling.thoughts.thought_config import ThoughtConfig
 from latent_reasoning.recipes.methods import METHODS
 from latent_reasoning.recipes.recipe import plan_stages, run_recipe
-from latent_reasoning.recipes.recipe_files import overlaid, read_recipe
+from latent_reasoning.recipes.recipe_files import find_recipe, overlaid, read_recipe
 from latent_reasoning.recipes.run_folder import STAGES_FOLDER, output_dir, require_run_name
 from latent_reasoning.recipes.stage import Options
 from latent_reasoning.runtime.folders import read_json
@@ -123,7 +123,7 @@ def plan_runs(options: Options, recipe_folder: Path) -> list[Run]:
 def _shared_options(options: Options, recipe_folder: Path) -> Options:
     shared = dict(options)
     recipe = shared.pop("recipe", None)
-    return overlaid(read_recipe(recipe_folder / str(recipe)), shared) if recipe else shared
+    return overlaid(read_recipe(find_recipe(recipe, recipe_folder)), shared) if recipe else shared
 
 
 def _named_runs(shared: Options) -> dict[str, Options]:

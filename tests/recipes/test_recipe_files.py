@@ -58,11 +58,26 @@ def test_a_recipe_builds_on_a_chain_of_bases_each_relative_to_its_own_file(tmp_p
     }
 
 
-@pytest.mark.parametrize(("base", "message"), [("a.yaml", "builds on itself"), ("b.yaml", "must name"), (3, "got 3")])
+@pytest.mark.parametrize(
+    ("base", "message"), [("a.yaml", "builds on itself"), ("b.yaml", "no recipe .*b.yaml"), (3, "3. Name a YAML file")]
+)
 def test_a_base_that_cannot_be_read_is_named(base, message, tmp_path):
     (tmp_path / "a.yaml").write_text(f"base: {base}")
     with pytest.raises(ValueError, match=message):
         read_recipe(tmp_path / "a.yaml")
+
+
+def test_a_shipped_recipe_is_found_by_its_name_and_as_a_base_unless_a_file_has_that_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.yaml").write_text("base: atf\nseed: 7")
+    (tmp_path / "atf").mkdir()  # as an `output_dir` may be called
+    assert read_recipe("atf")["method"] == "atf"
+    assert read_recipe("mine.yaml") == read_recipe("ATF", ["--seed", "7"])
+    (tmp_path / "atf").rmdir()
+    (tmp_path / "atf").write_text("method: flm")
+    assert read_recipe("mine.yaml") == {"method": "flm", "seed": 7}
+    with pytest.raises(ValueError, match=r"no recipe aft\. .* one of: .*atf"):
+        read_recipe("aft")
 
 
 def test_methods_and_tasks_may_be_spelt_as_in_the_papers(tmp_path):

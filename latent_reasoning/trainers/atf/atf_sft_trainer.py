@@ -32,10 +32,10 @@ from latent_reasoning.modeling.thoughts.atf.modeling_crvae import CRVAEModel
 from latent_reasoning.trainers.atf.encoding import encode_dataset
 from latent_reasoning.trainers.atf.thought_batches import arrow_column, first_bytes, lay_out
 from latent_reasoning.trainers.atf.warm_start import warm_start
-from latent_reasoning.trainers.common.base import BaseConfig, BaseTrainer
+from latent_reasoning.trainers.common.base import BaseConfig, BaseTrainer, length_limit
+from latent_reasoning.trainers.common.lora import AdapterOptions
 from latent_reasoning.trainers.common.portable_trainer import load_model_and_tokenizer
-from latent_reasoning.trainers.common.validation import ScoringOptions, ScoringTrainer
-from latent_reasoning.trainers.common.wrapper_trainer import AdapterOptions, WrapperTrainer, length_limit
+from latent_reasoning.trainers.common.validation import ScoringOptions
 
 logger = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ class ATFSFTConfig(AdapterOptions, ScoringOptions, BaseConfig):
         super().__post_init__()
 
 
-class ATFSFTTrainer(WrapperTrainer, ScoringTrainer, BaseTrainer):
+class ATFSFTTrainer(BaseTrainer):
     """Minimises Eq. 5 plus the stop loss, and logs `text_loss`, `thought_loss` and `stop_loss`.
 
     Evaluation also logs the `accuracy`, and that given the gold thoughts as `answer_from_gold`.

@@ -21,10 +21,10 @@ from latent_reasoning.modeling.thoughts.atf.modeling_crvae import (
     pad_examples,
 )
 from latent_reasoning.trainers.atf.encoding import tokenize_rationales
-from latent_reasoning.trainers.common.base import BaseConfig, BaseTrainer
+from latent_reasoning.trainers.common.base import BaseConfig, BaseTrainer, length_limit
+from latent_reasoning.trainers.common.lora import AdapterOptions
 from latent_reasoning.trainers.common.portable_trainer import load_model_and_tokenizer
-from latent_reasoning.trainers.common.validation import ScoringOptions, ScoringTrainer
-from latent_reasoning.trainers.common.wrapper_trainer import AdapterOptions, WrapperTrainer, length_limit
+from latent_reasoning.trainers.common.validation import ScoringOptions
 
 SUMMARY = (
     "A Causal-Register VAE. It turns a written rationale into a few vectors, the thoughts that an Autoregressive "
@@ -60,7 +60,7 @@ class CRVAETrainingConfig(AdapterOptions, ScoringOptions, BaseConfig):
         super().__post_init__()
 
 
-class CRVAETrainer(WrapperTrainer, ScoringTrainer, BaseTrainer):
+class CRVAETrainer(BaseTrainer):
     """Takes any data set that `load_traces` can read. Evaluation also logs the shares of steps decoded exactly."""
 
     _tag_names = ["trl", "cr-vae"]

@@ -20,10 +20,10 @@ from latent_reasoning.modeling.core.options import require_int
 from latent_reasoning.modeling.core.prompts import tokenize_prompts, tokenize_texts
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE
 from latent_reasoning.modeling.thoughts.thought_model import ThoughtModel
-from latent_reasoning.trainers.common.base import BaseConfig, BaseTrainer
+from latent_reasoning.trainers.common.base import BaseConfig, BaseTrainer, length_limit
+from latent_reasoning.trainers.common.lora import AdapterOptions
 from latent_reasoning.trainers.common.portable_trainer import load_model_and_tokenizer
-from latent_reasoning.trainers.common.validation import ScoringOptions, ScoringTrainer
-from latent_reasoning.trainers.common.wrapper_trainer import AdapterOptions, WrapperTrainer, length_limit
+from latent_reasoning.trainers.common.validation import ScoringOptions
 
 COLUMNS = ("input_ids", "step_ids", "step_index", "answer_labels")
 FEATURES = Features({**dict.fromkeys(COLUMNS, List(Value("int32"))), "length": Value("int32"), REASON: Value("string")})
@@ -43,7 +43,7 @@ class StepConfig(AdapterOptions, ScoringOptions, BaseConfig):
         super().__post_init__()
 
 
-class StepTrainer(WrapperTrainer, ScoringTrainer, BaseTrainer):
+class StepTrainer(BaseTrainer):
     """Takes any data set that `load_traces` can read. A step is a line of the rationale."""
 
     model_type: ClassVar[str]

@@ -15,8 +15,8 @@ from latent_reasoning.modeling.core.prompts import THINK_TAGS, tokenize_prompts,
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE, BackboneWrapper
 from latent_reasoning.modeling.thoughts.markers import fit_embeddings
 from latent_reasoning.trainers.atf.atf_sft_trainer import ATFSFTConfig
-from latent_reasoning.trainers.common.portable_trainer import choose_attention
-from latent_reasoning.trainers.common.wrapper_trainer import WrapperTrainer, length_limit
+from latent_reasoning.trainers.common.base import length_limit
+from latent_reasoning.trainers.common.portable_trainer import PortableTrainer, choose_attention
 
 SUMMARY = "A causal language model that writes its working between `<think>` tags, and then its answer."
 SNIPPET = """\
@@ -26,7 +26,7 @@ pipe = pipeline("text-generation", model={model_id})
 print(pipe([{{"role": "user", "content": {example}}}])[0]["generated_text"][-1]["content"])"""
 
 
-class TextTrainer(WrapperTrainer, SFTTrainer):
+class TextTrainer(PortableTrainer, SFTTrainer):
     """Trains the backbone of `twin`, an untrained thought model, so that both start from the very same weights."""
 
     _tag_names = ["trl", "sft"]

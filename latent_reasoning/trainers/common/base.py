@@ -1,14 +1,22 @@
-"""What the supervised trainers share: refusals, and losses that are means over a whole accumulated batch."""
+"""What the supervised trainers share: refusals, losses that are means over a whole accumulated batch, and scores."""
 
+import logging
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import torch
+from datasets import Dataset
+from peft import PeftConfig
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
+from transformers.trainer_utils import EvalLoopOutput
 from trl import SFTConfig, SFTTrainer
 
-from latent_reasoning.trainers.common.portable_trainer import CheckedOptions, PortableTrainer
+from latent_reasoning.trainers.common.options import CheckedOptions
+from latent_reasoning.trainers.common.portable_trainer import PortableTrainer
+from latent_reasoning.trainers.common.validation import ScoringOptions
+
+logger = logging.getLogger(__name__)
 
 REFUSED_ARGUMENTS = (
     "compute_loss_func",
@@ -65,20 +73,23 @@ class BaseTrainer(PortableTrainer, SFTTrainer):
 
     A subclass passes a collator and overrides `_prepare_dataset` and `describe_model`. If its batches hold
     `counts`, the denominators of the model's means, these are averaged over ranks and accumulation steps, which
-    makes the gradient that of one large batch.
+    makes the gradient that of one large batch. To log how well it works beside its losses, it gives `scores` and
+    calls `note_scored` on each data set that it prepares.
     """
 
     loss_is_scaled_for_ga = False
+    scored_traces: Dataset | None = None
 
     def __init__(
         self,
         model: Any,
         args: BaseConfig,
         processing_class: PreTrainedTokenizerBase,
+        peft_config: PeftConfig | None = None,
         **kwargs: Any,
     ) -> None:
         self.refuse_arguments(kwargs, REFUSED_ARGUMENTS)
-        super().__init__(model, args, processing_class, **kwargs)
+        super().__init__(model, args, processing_class, peft_config, **kwargs)
 
     def _set_signature_columns_if_needed(self) -> None:
         """`_prepare_dataset` has chosen the columns already."""
@@ -106,6 +117,39 @@ class BaseTrainer(PortableTrainer, SFTTrainer):
     def prediction_step(self, model: Any, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         return super().prediction_step(model, inputs, prediction_loss_only=True)
 
+    def scores(self, traces: Dataset) -> dict[str, float]:
+        raise NotImplementedError
+
+    def note_scored(self, traces: Dataset, args: ScoringOptions, name: str) -> None:
+        if name != "train":
+            self.scored_traces = traces.select(range(min(len(traces), args.num_scored_rows)))
+
+    def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> EvalLoopOutput:
+        output = super().evaluation_loop(*args, metric_key_prefix=metric_key_prefix, **kwargs)
+        if self.scored_traces and not (self.is_fsdp_enabled or self.is_deepspeed_enabled):
+            try:
+                with self.accelerator.autocast():
+                    scores = self.scores(self.scored_traces)
+            except ValueError as error:  # such as a row that fits in training, but not with the budgets of inference
+                logger.warning("The validation rows were not scored. %s", error)
+            else:
+                output.metrics.update({f"{metric_key_prefix}_{name}": score for name, score in scores.items()})
+        return output
+
+    def count_flops(self, positions: int, thoughts: int, **times: int) -> int:
+        """6 × weights × uses: the backbone's at each position, and an own module's once, or `times`, at each thought.
+
+        The Trainer would charge all weights for `input_ids`, whatever the model reads.
+        """
+        model = self.core_model
+        own = (
+            weight.numel() * times.get(name, 1)
+            for name in model.own_modules
+            for weight in model.get_submodule(name).parameters()
+            if weight.requires_grad  # PEFT keeps a frozen copy
+        )
+        return 6 * (model.backbone.num_parameters(exclude_embeddings=True) * positions + sum(own) * thoughts)
+
     def _record_losses(self, losses: dict[str, Tensor]) -> None:
         mode = "train" if self.model.training else "eval"
         stacked = torch.stack([loss.detach().float() for loss in losses.values()])
@@ -115,3 +159,7 @@ class BaseTrainer(PortableTrainer, SFTTrainer):
         del values["loss"]  # the Trainer logs the total itself
         for name, value in values.items():
             self._metrics[mode][name].append(value)
+
+
+def length_limit(args: Any, config: Any) -> float:
+    return min(filter(None, (args.max_length, config.max_position_embeddings)), default=float("inf"))

@@ -1,23 +1,36 @@
-"""What all trainers share: defaults, refusals, loading, saving and cards."""
+"""What all trainers share: LoRA, saving with a card, and continuing a stopped run as if it had never stopped."""
 
-import dataclasses
 import itertools
+import json
 import logging
+import math
 import os
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import torch
-from transformers import AutoModel, PreTrainedModel, PreTrainedTokenizerBase, TrainerState
+from accelerate.utils import gather_object
+from datasets import Column, Dataset
+from peft import PeftConfig, PeftModel
+from torch import nn
+from torch.distributed.tensor import DTensor
+from torch.utils.data import RandomSampler, Sampler
+from transformers import AutoModel, PreTrainedModel, PreTrainedTokenizerBase, Trainer, TrainerState
+from transformers.trainer import TRAINER_STATE_NAME, TRAINING_ARGS_NAME
+from transformers.trainer_pt_utils import LengthGroupedSampler
+from transformers.trainer_utils import TrainOutput
 
 from latent_reasoning.hub_cards.card import ModelDescription, build_card, public_options
+from latent_reasoning.modeling.core.portable import PortableConfig
+from latent_reasoning.runtime.failures import writing
 from latent_reasoning.runtime.folders import write_json, write_text
-from latent_reasoning.runtime.hardware import has_fast_bf16
-from latent_reasoning.trainers.common.crash_safety import CrashSafeTrainer
+from latent_reasoning.trainers.common.length_groups import ShuffledLengthGroups
+from latent_reasoning.trainers.common.lora import BASE_FOLDER, complete_lora, load_base, save_merged
+from latent_reasoning.trainers.common.whole_checkpoints import last_whole_checkpoint, list_parts, require_whole
 
 logger = logging.getLogger(__name__)
 
+ADVICE = "Lower `learning_rate` or check the data. Saved checkpoints are untouched."
 NOT_OF_THE_MODEL = ("_runtime", "_per_second", "_time", "_num_tokens")
 CARD_SETTINGS = (
     "learning_rate",
@@ -31,53 +44,163 @@ CARD_SETTINGS = (
 )
 
 
-@dataclass
-class CheckedOptions:
-    """Put before a TRL config, it gives defaults that suit the machine, and refuses the options in `REFUSED`."""
+class PortableTrainer(Trainer):
+    """Put before a TRL trainer, it saves folders that hold a card and no pickle. A subclass gives `describe_model`.
 
-    REFUSED: ClassVar[tuple[str, ...]] = ()
-
-    pad_to_multiple_of: int | None = field(default=None, metadata={"help": "Not supported."})
-    hub_strategy: str = field(default="end", metadata={"help": "Only `end`: a push holds the finished model."})
-    model_description: str | None = field(
-        default=None, metadata={"help": "A paragraph for the model card: what the model can and cannot answer."}
-    )
-
-    def __post_init__(self: Any) -> None:
-        for option in dataclasses.fields(self):
-            default = option.default_factory() if callable(option.default_factory) else option.default
-            if option.name in self.REFUSED and getattr(self, option.name) != default:
-                raise ValueError(f"`{option.name}` is not supported by {type(self).__name__}.")
-        self.use_cpu = self.use_cpu or not torch.accelerator.is_available()
-        if self.bf16 is None:
-            self.bf16 = not self.fp16 and has_fast_bf16(self.use_cpu)
-        if self.activation_checkpointing is None and self.gradient_checkpointing is None:
-            self.activation_checkpointing = False
-        super().__post_init__()  # type: ignore[misc]
-        # The Trainer would use `nn.DataParallel`, which splits a batch's counts as if they were rows.
-        if self.n_gpu > 1:
-            logger.warning("Training on one of %d GPUs. To use them all, start it with `torchrun`.", self.n_gpu)
-            self._n_gpu = 1
-
-
-def choose_attention(model: Any, args: Any) -> None:
-    """By the precision and the device of the training, which the model does not have yet."""
-    compute_dtype = torch.bfloat16 if args.bf16 else torch.float16 if args.fp16 else model.dtype
-    model.prefer_flash_attention(compute_dtype, args.device)
-
-
-class PortableTrainer(CrashSafeTrainer):
-    """Put before a TRL trainer, it saves folders that hold a card and no pickle. A subclass gives `describe_model`."""
+    An adapter loads only on top of a saved base, so with `peft_config` the model is first saved to `_base`.
+    """
 
     dataset_names: list[str] = []
     card_settings: dict[str, str] = {}  # what only the caller knows of the run
+    _saving_checkpoint = False
+    _train_sampler: Sampler | None = None
 
-    def __init__(self, model: Any, args: Any, processing_class: PreTrainedTokenizerBase, **kwargs: Any) -> None:
-        if isinstance(model, PreTrainedModel) and hasattr(model, "prefer_flash_attention"):
+    def __init__(
+        self,
+        model: Any,
+        args: Any,
+        processing_class: PreTrainedTokenizerBase,
+        peft_config: PeftConfig | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if isinstance(model, PeftModel) or getattr(model, "_hf_peft_config_loaded", False):
+            raise ValueError("Pass a model without an adapter, and the adapter's settings as `peft_config`.")
+        self.core_model = model
+        self._base_folder = Path(args.output_dir, BASE_FOLDER).resolve()
+        if peft_config is None and any(getattr(module, "is_quantized", False) is True for module in model.modules()):
+            raise ValueError("A quantised backbone trains only through LoRA: pass `peft_config` (a recipe's `lora`).")
+        if peft_config is not None:
+            peft_config = complete_lora(peft_config, model, *self.trained_beside_adapter(model))
+            if not all(weight.is_meta for weight in model.parameters()):  # as in a dry run
+                model.save_pretrained(self._base_folder, is_main_process=args.should_save)
+            model.name_or_path = str(self._base_folder)  # PEFT records this as the adapter's base
+        if hasattr(model, "prefer_flash_attention"):
             choose_attention(model, args)
         init_kwargs, args.model_init_kwargs = args.model_init_kwargs, None  # the model is loaded; TRL would warn
-        super().__init__(model=model, args=args, processing_class=processing_class, **kwargs)
+        super().__init__(model=model, args=args, processing_class=processing_class, peft_config=peft_config, **kwargs)
         args.model_init_kwargs = init_kwargs
+        if peft_config is not None and getattr(model, "is_quantized", False):  # TRL has cast all that trains to bf16
+            for wrapper in map(model.get_submodule, self.trained_beside_adapter(model)[0]):
+                wrapper.modules_to_save["default"].float().load_state_dict(wrapper.original_module.state_dict())
+
+    def trained_beside_adapter(self, model: Any) -> tuple[tuple[str, ...], list[int]]:
+        """The modules that are trained whole, and the tokens whose embeddings are."""
+        markers = [getattr(model.config, name, None) for name in ("latent_token_id", "end_latent_token_id")]
+        return model.own_modules, [marker for marker in markers if marker is not None]
+
+    def require_types(self, model: Any, model_type: str, args: Any, config_class: type) -> None:
+        if model.config.model_type != model_type:
+            raise ValueError(f"{type(self).__name__} cannot train a {type(model).__name__}.")
+        if not isinstance(args, config_class):
+            raise ValueError(f"`args` must be a {config_class.__name__}, got {type(args).__name__}.")
+
+    def refuse_arguments(self, arguments: dict[str, Any], names: tuple[str, ...]) -> None:
+        for name in names:
+            if arguments.pop(name, None) is not None:
+                raise ValueError(f"`{name}` is not supported by {type(self).__name__}.")
+
+    def require_finite(self, losses: dict[str, float]) -> None:
+        if not math.isfinite(losses["loss"]):
+            raise FloatingPointError(f"The loss is not finite at step {self.state.global_step + 1}: {losses}. {ADVICE}")
+
+    def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> TrainOutput:
+        if resume_from_checkpoint is True:  # with none to be found, the Trainer says so
+            resume_from_checkpoint = last_whole_checkpoint(Path(self.args.output_dir)) or True
+        if resume_from_checkpoint and resume_from_checkpoint is not True:
+            require_whole(Path(resume_from_checkpoint), self.args.world_size)
+        return super().train(resume_from_checkpoint, *args, **kwargs)
+
+    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: nn.Module | None = None) -> None:
+        if (config := Path(resume_from_checkpoint, "config.json")).exists():
+            PortableConfig(format_version=json.loads(config.read_text(encoding="utf-8")).get("format_version", 0))
+        try:
+            super()._load_from_checkpoint(resume_from_checkpoint, model)
+        except RuntimeError as error:
+            if "size mismatch" not in str(error):
+                raise
+            raise ValueError(f"{resume_from_checkpoint} does not fit the model. {error}") from error
+
+    def _issue_warnings_after_load(self, load_result: Any) -> None:
+        """The Trainer would only warn, and go on with weights that were never trained. Tied ones are saved once."""
+        distinct = dict(self.model.named_parameters())
+        if odd := [*(name for name in load_result.missing_keys if name in distinct), *load_result.unexpected_keys]:
+            raise ValueError(f"The checkpoint does not fit the model: only one of them has `{odd[0]}`.")
+
+    def _get_train_sampler(self, *args: Any, **kwargs: Any) -> Sampler | None:
+        sampler = super()._get_train_sampler(*args, **kwargs)
+        # A sampler reads lengths one by one, and each lookup in a lazy column takes milliseconds.
+        if isinstance(lengths := getattr(sampler, "lengths", None), Column):
+            sampler.lengths = lengths[:]
+        if getattr(self.args, "shuffle_length_groups", False) and isinstance(sampler, LengthGroupedSampler):
+            sampler = ShuffledLengthGroups(sampler.batch_size, lengths=sampler.lengths)
+        self._train_sampler = sampler
+        return sampler
+
+    def _run_epoch(self, model: nn.Module, epoch: int, *args: Any, **kwargs: Any) -> None:
+        # Accelerate seeds a `RandomSampler` by the epoch. The others' order would depend on all that ran before.
+        if hasattr(self._train_sampler, "generator") and not isinstance(self._train_sampler, RandomSampler | None):
+            seed = self.args.seed if self.args.data_seed is None else self.args.data_seed
+            self._train_sampler.generator = torch.Generator().manual_seed(seed + epoch)
+        if self.state.global_step < self.state.max_steps:  # resumed from its last step, the Trainer would take one more
+            super()._run_epoch(model, epoch, *args, **kwargs)
+
+    def _evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
+        """A run that resumes at an epoch's end skips that evaluation, so none may use up the training's noise."""
+        with torch.random.fork_rng([self.args.device] if self.args.device.type == "cuda" else []):
+            return super()._evaluate(*args, **kwargs)
+
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        """A finite loss can have gradients that are not, and saving their result would rotate a good checkpoint out."""
+        weights = {name: w.to_local() if isinstance(w, DTensor) else w for name, w in self.model.named_parameters()}
+        broken = [name for name, weight in weights.items() if not weight.isfinite().all()][:1]
+        # Only a checkpoint is sure to be saved by every process.
+        if broken := gather_object(broken) if self.is_in_train and _internal_call else broken:
+            raise FloatingPointError(f"`{broken[0]}` is not finite after step {self.state.global_step}. {ADVICE}")
+        with writing(output_dir or self.args.output_dir):
+            super().save_model(output_dir, _internal_call)
+
+    def _save_checkpoint(self, model: nn.Module, trial: object) -> None:
+        checkpoint = Path(self.args.output_dir, f"checkpoint-{self.state.global_step}")
+        if self.args.should_save:  # an earlier run's mark must not vouch for files that are half rewritten
+            (checkpoint / TRAINER_STATE_NAME).unlink(missing_ok=True)
+        self._saving_checkpoint = True
+        try:
+            with writing(checkpoint):
+                super()._save_checkpoint(model, trial)
+        finally:
+            self._saving_checkpoint = False
+
+    def _save_rng_state(self, output_dir: str) -> None:
+        """This is each process's last file, so all must have written it before the checkpoint is marked whole."""
+        super()._save_rng_state(output_dir)
+        self.accelerator.wait_for_everyone()
+        if self.args.should_save:
+            list_parts(Path(output_dir))
+
+    def _save(self, output_dir: str | None = None, state_dict: dict | None = None) -> None:
+        folder = Path(output_dir or self.args.output_dir)
+        if not isinstance(self.model, PeftModel) or self._saving_checkpoint or not self.args.merge_adapter:
+            super()._save(str(folder), state_dict)
+        elif self.args.should_save:
+            save_merged(self.model, state_dict, load_base(self.core_model, self._base_folder), folder)
+            self.processing_class.save_pretrained(folder)
+        if self.args.should_save:
+            (folder / TRAINING_ARGS_NAME).unlink(missing_ok=True)  # a pickle, which opens only beside this package
+            write_json(folder / "training_args.json", public_options(self.args.to_dict()))
+            self._write_card(folder)
+
+    def push_to_hub(self, *args: Any, **kwargs: Any) -> Any:
+        """An adapter that is kept apart needs its base on the Hub too: that goes to `<repository>-base`."""
+        if isinstance(self.model, PeftModel) and not self.args.merge_adapter:
+            token, private = kwargs.get("token") or self.args.hub_token, kwargs.get("private")
+            if self.hub_model_id is None:
+                self.init_hf_repo(token=token, private=private)
+            base_id = f"{self.hub_model_id}-base"
+            if self.is_world_process_zero():
+                private = self.args.hub_private_repo if private is None else private
+                load_base(self.core_model, self._base_folder).push_to_hub(base_id, token=token, private=private)
+            self.model.active_peft_config.base_model_name_or_path = base_id
+        return super().push_to_hub(*args, **kwargs)
 
     def describe_model(self) -> ModelDescription:
         raise NotImplementedError
@@ -86,20 +209,18 @@ class PortableTrainer(CrashSafeTrainer):
         """Those of the weights that the model holds now, if they were evaluated."""
         return final_validation(self.state, self.args.load_best_model_at_end)
 
-    def refuse_arguments(self, arguments: dict[str, Any], names: tuple[str, ...]) -> None:
-        for name in names:
-            if arguments.pop(name, None) is not None:
-                raise ValueError(f"`{name}` is not supported by {type(self).__name__}.")
+    def note_examples(self, traces: Dataset) -> None:
+        """Keeps three prompts for the card: from the evaluation set if there is one, as that is prepared last."""
+        self.examples = traces[:3]["prompt"]
 
-    def _save(self, output_dir: str | None = None, state_dict: dict | None = None) -> None:
-        folder = Path(output_dir or self.args.output_dir)
-        super()._save(str(folder), state_dict)
-        if self.args.should_save:
-            self._write_records(folder)
+    def model_settings(self) -> dict[str, Any]:
+        config = self.core_model.config
+        return {**{name: getattr(config, name) for name in config.option_names()}, **self.adapter_settings()}
 
-    def _write_records(self, folder: Path) -> None:
-        write_json(folder / "training_args.json", public_options(self.args.to_dict()))
-        self._write_card(folder)
+    def adapter_settings(self) -> dict[str, Any]:
+        if not isinstance(self.model, PeftModel):
+            return {}
+        return {"lora": {"r": self.model.active_peft_config.r, "alpha": self.model.active_peft_config.lora_alpha}}
 
     def create_model_card(
         self, model_name: str | None = None, dataset_name: str | None = None, tags: str | list[str] | None = None
@@ -126,6 +247,12 @@ class PortableTrainer(CrashSafeTrainer):
         folder.mkdir(parents=True, exist_ok=True)
         write_text(folder / "README.md", card)
         next(m for m in self.model.modules() if isinstance(m, PreTrainedModel)).saved_card = card
+
+
+def choose_attention(model: Any, args: Any) -> None:
+    """By the precision and the device of the training, which the model does not have yet."""
+    compute_dtype = torch.bfloat16 if args.bf16 else torch.float16 if args.fp16 else model.dtype
+    model.prefer_flash_attention(compute_dtype, args.device)
 
 
 def final_validation(state: TrainerState, loads_best: bool) -> dict[str, float]:

@@ -27,6 +27,18 @@ def list_parts(checkpoint: Path) -> None:
     write_json(checkpoint / PARTS_NAME, sizes)
 
 
+def require_whole(checkpoint: Path, num_processes: int) -> None:
+    if not checkpoint.is_dir():
+        raise ValueError(f"There is no checkpoint {checkpoint}.")
+    if damage := find_damage(checkpoint):
+        raise ValueError(f"{checkpoint} is damaged: {damage}.")
+    if not (saved := len(list(checkpoint.glob("rng_state*.pth")))):
+        logger.warning("%s holds weights only, so the optimiser and its schedule start anew.", checkpoint)
+    elif saved != num_processes:
+        message = "%s holds the random state of %d processes, and %d run now, so the noise will differ."
+        logger.warning(message, checkpoint, saved, num_processes)
+
+
 def find_damage(checkpoint: Path) -> str | None:
     """What is wrong with the checkpoint, if anything."""
     listed = checkpoint / PARTS_NAME

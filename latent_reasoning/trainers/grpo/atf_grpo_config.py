@@ -8,8 +8,8 @@ from transformers import TrainingArguments
 from trl import GRPOConfig
 
 from latent_reasoning.modeling.core.options import require_choice, require_int, require_number
-from latent_reasoning.trainers.common.portable_trainer import CheckedOptions
-from latent_reasoning.trainers.common.wrapper_trainer import AdapterOptions
+from latent_reasoning.trainers.common.lora import AdapterOptions
+from latent_reasoning.trainers.common.options import CheckedOptions
 from latent_reasoning.trainers.grpo.flow_transitions import DEFAULT_NOISE_LEVELS, RULES, SCORES, Transitions
 
 # Of the options that GRPOConfig adds to the Trainer's, these work. So one that a later TRL adds is refused.

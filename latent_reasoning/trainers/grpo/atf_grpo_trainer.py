@@ -25,10 +25,9 @@ from latent_reasoning.modeling.thoughts.atf.modeling_atf import ATFForCausalLM
 from latent_reasoning.modeling.thoughts.atf.thought_heads import FlowHead
 from latent_reasoning.tasks.math.math_rewards import math_reward
 from latent_reasoning.trainers.atf.atf_sft_trainer import SUMMARY
-from latent_reasoning.trainers.common.portable_trainer import load_model_and_tokenizer
+from latent_reasoning.trainers.common.portable_trainer import PortableTrainer, load_model_and_tokenizer
 from latent_reasoning.trainers.common.rollout_files import load_rollout_file, save_rollout_file
 from latent_reasoning.trainers.common.sharded_sampling import WholeCopy
-from latent_reasoning.trainers.common.wrapper_trainer import WrapperTrainer
 from latent_reasoning.trainers.grpo.atf_grpo_config import ATFGRPOConfig
 from latent_reasoning.trainers.grpo.grpo_health import Outcome, outcome_of, signal_health, summarize
 from latent_reasoning.trainers.grpo.grpo_objective import (
@@ -58,7 +57,7 @@ CARD_SETTINGS = (
 )
 
 
-class ATFGRPOTrainer(WrapperTrainer, GRPOTrainer):
+class ATFGRPOTrainer(PortableTrainer, GRPOTrainer):
     """Maximises Eq. 13 on a data set with the column `prompt`.
 
     Args:
