@@ -10,11 +10,11 @@ SPECIAL_TOKENS = {"pad_token": "<pad>", "eos_token": "<eos>"}
 SAMPLE_ROWS = 20_000
 
 
-def build_tokenizer(traces: Dataset, vocab_size: int = 4096) -> PreTrainedTokenizerFast:
+def build_tokenizer(traces: Dataset, vocab_size: int = 4096, merge_phrases: bool = True) -> PreTrainedTokenizerFast:
     """Byte-level BPE, so that any text can be written, of at most `vocab_size` tokens.
 
-    Every digit is a token of its own. Merges may cross spaces, which turns a task's stock phrases into single
-    tokens and keeps its sequences short.
+    Every digit is a token of its own. With `merge_phrases`, merges may cross spaces, which turns a task's stock
+    phrases into single tokens and keeps its sequences short. Without it no token is more than a word.
     """
     alphabet = pre_tokenizers.ByteLevel.alphabet()
     require_int("vocab_size", vocab_size, len(alphabet) + len(SPECIAL_TOKENS))
@@ -22,7 +22,7 @@ def build_tokenizer(traces: Dataset, vocab_size: int = 4096) -> PreTrainedTokeni
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
         [
             pre_tokenizers.Split(Regex(r"[\d\n]"), behavior="isolated"),
-            pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False),
+            pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=not merge_phrases),
         ]
     )
     tokenizer.decoder = decoders.ByteLevel()

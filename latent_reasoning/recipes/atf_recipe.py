@@ -29,6 +29,7 @@ SHARED_OPTIONS = (
     "fp16",
     "latent_dim",
     "max_rationale_length",
+    "merge_phrases",
     "model_name_or_path",
     "report_to",
     "seed",

@@ -45,6 +45,7 @@ class BackboneOptions:
         backbone_config: Changes to its config; or, without one, the whole config of a new model, with `model_type`.
         attn_implementation: As in Transformers. By default, flash attention where it can run.
         vocab_size: The most tokens in the tokenizer that is built from the data for a new model.
+        merge_phrases: Lets a token of that tokenizer span several words.
         chat_template: A Jinja template to use as the prompt format in place of the tokenizer's.
         max_new_tokens: The saved default for `generate`.
         lora: `LoraConfig` options; without them, the whole model is trained.
@@ -54,6 +55,7 @@ class BackboneOptions:
     backbone_config: dict | None = None
     attn_implementation: str | None = None
     vocab_size: int = 4096
+    merge_phrases: bool = True
     chat_template: str | None = None
     max_new_tokens: int | None = None
     lora: dict | None = None
@@ -139,7 +141,7 @@ class BackboneStage(Stage):
     def _tokenizer(self, traces: Dataset) -> PreTrainedTokenizerBase:
         name = self.backbone.model_name_or_path
         if name is None:
-            tokenizer = build_tokenizer(traces, self.backbone.vocab_size)
+            tokenizer = build_tokenizer(traces, self.backbone.vocab_size, self.backbone.merge_phrases)
         else:
             tokenizer = AutoTokenizer.from_pretrained(name, **self.hub_options)
         if self.backbone.chat_template is not None:

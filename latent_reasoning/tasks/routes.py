@@ -31,14 +31,16 @@ def generate_routes(split: str = "train", num_rows: int | None = None) -> Datase
     return Dataset.from_list(list(itertools.islice(problems, num_rows or DEFAULT_ROWS[split])))
 
 
+def final_answer(text: str) -> str:
+    """The last route in `text`, or nothing."""
+    return ["", *re.findall(r"[A-Z](?:>[A-Z])+", text)][-1]
+
+
 def check_route(question: str, text: str) -> bool:
-    """Whether the last route in `text` leads from the start to the goal on the question's roads, no town twice."""
-    ends, routes = re.search(r"from ([A-Z]) to ([A-Z])", question), re.findall(r"[A-Z](?:>[A-Z])+", text)
-    if not (ends and routes):
-        return False
-    towns, roads = routes[-1].split(">"), set(re.findall(r"([A-Z])>([A-Z])", question))
-    is_simple = len(set(towns)) == len(towns)
-    return is_simple and (towns[0], towns[-1]) == ends.groups() and roads.issuperset(itertools.pairwise(towns))
+    """Whether `text` ends in a route from the start to the goal on the question's roads, with no town twice."""
+    ends, towns = re.findall(r"from ([A-Z]) to ([A-Z])", question), final_answer(text).split(">")
+    roads, is_simple = set(re.findall(r"([A-Z])>([A-Z])", question)), len(set(towns)) == len(towns)
+    return is_simple and [(towns[0], towns[-1])] == ends and roads.issuperset(itertools.pairwise(towns))
 
 
 def draw_map(rng: random.Random) -> tuple[Roads, str, str]:

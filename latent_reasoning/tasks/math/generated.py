@@ -7,11 +7,13 @@ from datasets import Dataset
 
 from latent_reasoning.tasks.math.arithmetic import generate_arithmetic
 from latent_reasoning.tasks.math.multiplication import generate_multiplication
+from latent_reasoning.tasks.routes import check_route, generate_routes
 
 # name: (split, number of rows) -> traces
 GENERATORS: dict[str, Callable[[str, int | None], Dataset]] = {
     "arithmetic": generate_arithmetic,
     "multiplication": generate_multiplication,
+    "routes": generate_routes,
     **{
         f"multiplication_{a}x{b}": partial(generate_multiplication, digits=(a, b))
         for a in range(1, 10)
@@ -20,4 +22,4 @@ GENERATORS: dict[str, Callable[[str, int | None], Dataset]] = {
 }
 
 # name: (question, text) -> whether it is right, for the tasks that the math grader cannot judge
-CHECKERS: dict[str, Callable[[str, str], bool]] = {}
+CHECKERS: dict[str, Callable[[str, str], bool]] = {"routes": check_route}

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import itertools
 import json
 import os
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ import pyarrow as pa
 import torch
 from datasets import Dataset, concatenate_datasets
 from filelock import FileLock, Timeout
+from torch import Tensor
 from tqdm.auto import tqdm
 from transformers import PreTrainedTokenizerBase
 
@@ -123,19 +125,22 @@ class _ShardEncoder:
         self.bar.update((total - self.bar.n) * file.exists())
         return file
 
-    def _encode(self, shard: dict[str, list], lengths: list[int]) -> list[list[list[float]]]:
-        registers: dict[int, list] = {}
+    def _encode(self, shard: dict[str, list], lengths: list[int]) -> list[Tensor]:
+        registers: dict[int, Tensor] = {}
         with torch.autocast(self.crvae.device.type, self.autocast_dtype, enabled=self.autocast_dtype is not None):
             for rows in batches_by_tokens(lengths, self.batch_size):
                 batch = pad_examples(**{name: [column[row] for row in rows] for name, column in shard.items()})
                 encoded = self.crvae.encode_tokens(batch["input_ids"], batch["chunk_index"])
-                registers.update(zip(rows, (row.tolist() for row in encoded), strict=True))
+                registers.update(zip(rows, encoded, strict=True))
                 self.bar.update(len(rows))
         return [registers[row] for row in sorted(registers)]
 
 
-def _write_shard(registers: list[list[list[float]]], file: Path) -> None:
-    table = pa.table({"registers": pa.array(registers, pa.list_(pa.list_(pa.float32())))})
+def _write_shard(registers: list[Tensor], file: Path) -> None:
+    flat = torch.cat(registers).cpu()
+    vectors = pa.ListArray.from_arrays(range(0, flat.numel() + 1, flat.shape[1]), flat.flatten().numpy())
+    starts = list(itertools.accumulate(map(len, registers), initial=0))
+    table = pa.table({"registers": pa.ListArray.from_arrays(starts, vectors)})
     with replacing(file) as draft, pa.ipc.new_stream(draft, table.schema) as writer:
         writer.write_table(table)
 

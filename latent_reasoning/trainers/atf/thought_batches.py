@@ -19,20 +19,17 @@ def lay_out(
     """Right-padded rows. `<latent>` stands in for each thought, and as a label it means "go on"."""
     lengths = [NUM_MARKERS + len(prompt) + len(thoughts) + len(answer) for prompt, thoughts, answer in rows]
     width = max(lengths)
-    input_ids, labels, thought_mask = [], [], []
-    for (prompt, thoughts, answer), length in zip(rows, lengths, strict=True):
-        count, padding = len(thoughts), width - length
-        completion = [*[config.latent_token_id] * count, config.end_latent_token_id, *answer]
-        input_ids.append([*prompt, config.latent_token_id, *completion, *[config.pad_token_id] * padding])
-        labels.append(
-            [*(prompt if label_prompts else [IGNORE] * len(prompt)), IGNORE, *completion, *[IGNORE] * padding]
-        )
-        thought_mask.append([len(prompt) < position <= len(prompt) + count for position in range(width)])
+    input_ids = np.full((len(rows), width), config.pad_token_id)
+    for ids, (prompt, thoughts, answer), length in zip(input_ids, rows, lengths, strict=True):
+        ids[:length] = [*prompt, *[config.latent_token_id] * (len(thoughts) + 1), config.end_latent_token_id, *answer]
+    places = torch.arange(width)
+    opening, counts = torch.tensor([(len(prompt), len(thoughts)) for prompt, thoughts, _ in rows]).T[..., None]
+    is_labelled = (places != opening if label_prompts else places > opening) & (places < torch.tensor(lengths)[:, None])
     return {
-        "input_ids": torch.tensor(input_ids),
-        "labels": torch.tensor(labels),
+        "input_ids": torch.from_numpy(input_ids),
+        "labels": torch.from_numpy(input_ids).where(is_labelled, IGNORE),
         "thoughts": pad_sequence([thoughts for _, thoughts, _ in rows], batch_first=True),
-        "thought_mask": torch.tensor(thought_mask),
+        "thought_mask": (places > opening) & (places <= opening + counts),
     }
 
 
