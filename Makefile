@@ -1,8 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# One process with one thread on each core. Each takes neighbouring tests, which share their fixtures and compiled graphs.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 8 --dist worksteal
 
-.PHONY: install demo test test-slow test-oldest test-newest lint docs gpu-check
+# Without cached bytecode, each process that a test starts would compile torch's source again.
+export PYTHONDONTWRITEBYTECODE :=
+export PYTHONPYCACHEPREFIX := $(CURDIR)/.venv/bytecode
+
+.PHONY: install install-extras demo test test-slow test-all test-oldest test-newest lint docs gpu-check
 
 install: $(INSTALLED)
 
@@ -11,16 +17,21 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
+install-extras: install
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt bitsandbytes "lm-eval[api]" openai playwright \
+		llama-cpp-python sentencepiece
+
 demo: install
 	$(BIN)/latent-reasoning demo
 
 test: install
-	$(BIN)/pytest -m "not slow and not gpu"
+	$(PYTEST) -m "not slow and not gpu"
 
-test-slow: install
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt bitsandbytes "lm-eval[api]" openai playwright \
-		llama-cpp-python sentencepiece
-	$(BIN)/pytest -m "slow and not gpu"
+test-slow: install-extras
+	$(PYTEST) -m "slow and not gpu"
+
+test-all: install-extras
+	$(PYTEST) -m "not gpu" --durations 25
 
 # Each end of pyproject.toml's ranges, in an environment laid over .venv. `KEEP=torch` keeps .venv's torch.
 TESTS ?= -m "not slow and not gpu"

@@ -1,3 +1,4 @@
+import gc
 import os
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -7,6 +8,10 @@ os.environ["HF_DATASETS_DISABLE_PROGRESS_BARS"] = "1"
 import datasets
 import pytest
 import torch
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection, which recipes ask for between stages, would walk all the libraries
 
 
 def pytest_runtest_setup(item):

@@ -47,6 +47,8 @@ def test_the_demo_and_a_short_training_run_work(origin, home, tmp_path):
     run(pip, "uninstall", "--yes", "latent-reasoning", cwd=tmp_path)
     run(pip, "install", "--no-compile", "--constraint", ROOT / "constraints.txt", requirement, cwd=tmp_path)
     assert run(command, "demo", cwd=tmp_path).count("valid: True") == 6
+    if origin == "git":  # it builds the same wheel, from the files that git tracks
+        return
     run(command, "train", ROOT / "examples/recipes/atf_arithmetic.yaml", *RECIPE.split(), cwd=tmp_path)
     assert '"accuracy"' in run(
         command, "eval", "runs/atf_arithmetic", "--data", "arithmetic", "--limit", 2, cwd=tmp_path
