@@ -15,6 +15,7 @@ from latent_reasoning.modeling.core.checkpoint_files import (
     require_finite_weights,
     require_whole_template,
 )
+from latent_reasoning.modeling.core.portable import USE_KERNELS
 from latent_reasoning.pipelines.latent_reasoning_pipeline import LatentReasoningPipeline
 from latent_reasoning.runtime.hardware import has_fast_bf16
 from latent_reasoning.serving.engines.gguf_backbone import GGUFBackboneConfig
@@ -36,7 +37,7 @@ def load_model(model: str, trust_remote_code: bool = False, exact: bool = False)
     if (saved.get("text_config") or saved).get("model_type") == GGUFBackboneConfig.model_type:
         dtype = torch.float32  # which llama.cpp takes and gives
     is_ours = find_adapter_config_file(model) or "format_version" in saved
-    options = {"trust_remote_code": trust_remote_code, "dtype": dtype}
+    options = {"trust_remote_code": trust_remote_code, "dtype": dtype, "use_kernels": USE_KERNELS}
     if is_ours:
         loaded = AutoModel.from_pretrained(model, **options)
     else:
@@ -50,4 +51,4 @@ def load_model(model: str, trust_remote_code: bool = False, exact: bool = False)
         tokenizer = AutoTokenizer.from_pretrained(model, trust_remote_code=trust_remote_code)
         require_whole_template(tokenizer, model, {})
     loaded.to(torch.accelerator.current_accelerator(check_available=True) or "cpu")
-    return loaded.prefer_flash_attention(dtype) if hasattr(loaded, "prefer_flash_attention") else loaded, tokenizer
+    return loaded, tokenizer

@@ -32,6 +32,9 @@ from latent_reasoning.modeling.core.own_code import Reference, load_saved, looku
 FORMAT_VERSION = 1
 PIPELINE_TASK = "latent-reasoning"
 HUB_OPTIONS = ("cache_dir", "local_files_only", "revision", "subfolder", "token")
+# By default Transformers swaps layers for the Hub's kernels, chosen for the device at loading and at each change of
+# mode. So training would get them, but neither a command that loads on the CPU nor GRPO's reference copy.
+USE_KERNELS = False
 HALF_PRECISION = (torch.bfloat16, torch.float16)
 
 
@@ -150,6 +153,7 @@ class PortableModel(PreTrainedModel):
                 # `saved` is the given config's own attributes. Without one, an option overrides the file's.
                 overrides = saved if isinstance(kwargs.get("config"), PreTrainedConfig) else kwargs
                 overrides[field] = Reference.to(load_saved(place, source, hub_options), saved[field])
+        kwargs.setdefault("use_kernels", USE_KERNELS or "kernel_config" in kwargs)
         wants_info = kwargs.pop("output_loading_info", False)
         allows_mismatch = kwargs.pop("ignore_mismatched_sizes", False)
         with naming_damage(source, hub_options):
@@ -165,7 +169,6 @@ class PortableModel(PreTrainedModel):
         require_finite_weights(model, source)
         model.config.own_parts()  # refuses a part that is missing now, and not at its first use
         model._load_companions(source, hub_options)
-        model.prefer_flash_attention(model.dtype)
         return (model, info) if wants_info else model
 
     @classmethod
@@ -175,12 +178,11 @@ class PortableModel(PreTrainedModel):
         """Where Transformers finds the weights, or None once they are in `options` as a `state_dict`."""
         return source
 
-    def prefer_flash_attention(self, compute_dtype: torch.dtype, device: torch.device | None = None) -> Self:
-        """The one rule: flash attention in place of SDPA where it can run, unless the user chose an attention.
+    def prefer_flash_attention(self, compute_dtype: torch.dtype, device: torch.device) -> Self:
+        """For training: flash attention in place of SDPA where it can run, unless the user chose an attention.
 
         It needs half precision, a CUDA device from Ampere on, and the `flash-attn` package or the Hub's built kernel.
         """
-        device = self.device if device is None else device
         is_free = not self.attention_is_chosen and attention_of(self.config) == "sdpa"
         can_run = compute_dtype in HALF_PRECISION and device.type == "cuda"
         if is_free and can_run and torch.cuda.get_device_capability(device)[0] >= 8:
@@ -302,11 +304,14 @@ class PortableModel(PreTrainedModel):
 def evaluating(model: torch.nn.Module) -> Iterator[None]:
     """Eval mode for a while: in train mode, dropout is on and activation checkpointing drops the cache.
 
-    Flash attention makes way for SDPA if it cannot run now, as in a float32 model outside its trainer's autocast.
+    Flash attention makes way for SDPA, unless the user chose it and it can run now. On padded rows, each of its layers
+    would wait for the device twice and copy its whole cache, for every token.
     """
     modules = list(model.modules())
     training = [module for module in modules if module.training]
-    flash = [(m.config, attention_of(m.config)) for m in modules if isinstance(m, PreTrainedModel) and _is_stuck(m)]
+    models = [m for m in modules if isinstance(m, PreTrainedModel) and "flash" in (attention_of(m.config) or "")]
+    is_chosen = any(getattr(m, "attention_is_chosen", False) for m in models)
+    flash = [(m.config, attention_of(m.config)) for m in models if not (is_chosen and _can_run_flash(m))]
     for module in training:
         module.training = False
     for config, _ in flash:
@@ -348,11 +353,10 @@ def _gather_weights(model: torch.nn.Module, keep: bool) -> dict[str, torch.Tenso
     return {name: whole[id(weight)] for name, weight in weights.items()} if keep else {}
 
 
-def _is_stuck(model: PreTrainedModel) -> bool:
-    if "flash" not in (attention_of(model.config) or ""):
-        return False
+def _can_run_flash(model: PreTrainedModel) -> bool:
+    """A float32 model cannot, outside its trainer's autocast."""
     device = model.device.type
-    return device == "cpu" or not (model.dtype in HALF_PRECISION or torch.is_autocast_enabled(device))
+    return device != "cpu" and (model.dtype in HALF_PRECISION or torch.is_autocast_enabled(device))
 
 
 def _untrusted(what: str, place: str) -> ValueError:

@@ -31,7 +31,7 @@ def load_backbone(name: str, config: PreTrainedConfig, **hub_options: Any) -> Pr
     logging.set_verbosity_error()  # it would list every weight of the layers that are left out
     try:
         backbone, info = AutoModelForCausalLM.from_pretrained(
-            name, config=as_published, dtype=torch.float32, output_loading_info=True, **hub_options
+            name, config=as_published, dtype=torch.float32, output_loading_info=True, use_kernels=False, **hub_options
         )
     finally:
         logging.set_verbosity(verbosity)
@@ -77,7 +77,7 @@ def joined_weights(source: str, subfolder: str, hub_options: dict[str, Any]) -> 
     """Those of an export, whose plain backbone lies in a subfolder for another engine to load."""
     options = {**hub_options, "subfolder": "/".join(filter(None, [hub_options.get("subfolder"), subfolder]))}
     backbone, info = AutoModelForCausalLM.from_pretrained(
-        source, trust_remote_code=False, output_loading_info=True, **options
+        source, trust_remote_code=False, output_loading_info=True, use_kernels=False, **options
     )
     found = {name: weight for name, weight in distinct_weights(backbone).items() if name not in info["missing_keys"]}
     own = load_file(file) if (file := find_file(source, "model.safetensors", hub_options)) else {}  # Coconut has none

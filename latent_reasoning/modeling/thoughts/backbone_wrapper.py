@@ -23,7 +23,7 @@ from transformers.configuration_utils import SubConfigSpec
 from latent_reasoning.modeling.core.checkpoint_files import find_file, require_whole_template
 from latent_reasoning.modeling.core.options import Count, require_known
 from latent_reasoning.modeling.core.own_code import load_reference
-from latent_reasoning.modeling.core.portable import PortableConfig, PortableModel, attention_of
+from latent_reasoning.modeling.core.portable import USE_KERNELS, PortableConfig, PortableModel, attention_of
 from latent_reasoning.modeling.core.prompts import fix_prompt_format
 from latent_reasoning.modeling.core.torch_engine import call_backbone, takes
 from latent_reasoning.modeling.thoughts.adapter_weights import joined_weights, merged_weights
@@ -124,7 +124,9 @@ class BackboneWrapper(PortableModel):
         elif isinstance(backbone, PreTrainedConfig):
             language_model = AutoModelForCausalLM.from_config(copy.deepcopy(backbone), **loading)
         else:
-            language_model = AutoModelForCausalLM.from_pretrained(os.fspath(backbone), **loading)
+            language_model = AutoModelForCausalLM.from_pretrained(
+                os.fspath(backbone), **{"use_kernels": USE_KERNELS, **loading}
+            )
         if isinstance(language_model, BackboneWrapper):
             raise ValueError(f"The backbone is a {type(language_model).__name__} already: use `from_pretrained`.")
         if getattr(language_model.config.get_text_config(), "hidden_size_per_layer_input", 0):
@@ -140,7 +142,7 @@ class BackboneWrapper(PortableModel):
         model.saved_tokenizer = tokenizer
         is_loaded = isinstance(backbone, PreTrainedModel)  # it stays as its owner set it up
         model.attention_is_chosen = is_loaded or loading["attn_implementation"] is not None
-        return model.prefer_flash_attention(model.dtype).eval()
+        return model.eval()
 
     @classmethod
     def _locate_weights(

@@ -165,6 +165,5 @@ def test_compiled_bfloat16_thinking_is_close_to_eager_float32():
     options = {"seed": 0, "min_thoughts": 2, "max_thoughts": 2, "return_dict_in_generate": True}
     expected = model.generate(**encode(tokenizer), **options).thoughts
     model.cuda().backbone.bfloat16()
-    model.prefer_flash_attention(torch.bfloat16)
     thoughts = model.generate(**encode(tokenizer), **options, compile=True).thoughts.cpu()
     assert (thoughts - expected).norm() < 0.25 * expected.norm()

@@ -1,4 +1,4 @@
-"""When flash attention is chosen, with a stand-in for the kernel and the device."""
+"""When flash attention and the Hub's layer kernels are chosen, with a stand-in for the kernel and the device."""
 
 import pytest
 import torch
@@ -7,7 +7,8 @@ from transformers import AutoModel, PreTrainedModel
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
 
-from latent_reasoning import SequenceSolvingConfig, SequenceSolvingTrainer
+from latent_reasoning import ATFForCausalLM, SequenceSolvingConfig, SequenceSolvingTrainer
+from latent_reasoning.cli.loading import load_model
 from latent_reasoning.modeling.core import portable
 from latent_reasoning.recipes.methods import METHODS
 from latent_reasoning.recipes.recipe import plan_stages
@@ -42,7 +43,12 @@ def test_it_is_chosen_for_half_precision_on_ampere_unless_the_user_chose(build, 
 
     build().save_pretrained(tmp_path)
     assert chosen() == build().prefer_flash_attention(torch.float16, CUDA).config._attn_implementation == FLASH
-    assert chosen(device=None) == chosen(dtype=torch.float32) == chosen(attn_implementation="sdpa") == "sdpa"
+    assert (
+        chosen(device=torch.device("cpu"))
+        == chosen(dtype=torch.float32)
+        == chosen(attn_implementation="sdpa")
+        == "sdpa"
+    )
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (7, 5))
     assert chosen() == "sdpa"
 
@@ -66,3 +72,24 @@ def test_a_float32_solver_that_trains_with_it_also_evaluates_and_answers(tmp_pat
     assert "eval_exact_match" in trainer.evaluate()
     assert len(model.generate(model.saved_tokenizer(["312"], return_tensors="pt")["input_ids"], num_steps=2)) == 1
     assert model.config._attn_implementation == FLASH
+
+
+@pytest.mark.parametrize("is_users", [False, True])
+def test_generation_keeps_it_only_if_the_user_chose_it(is_users, monkeypatch):
+    model = tiny_atf()[0].prefer_flash_attention(torch.bfloat16, CUDA)
+    model.attention_is_chosen = is_users
+    monkeypatch.setattr(portable, "_can_run_flash", lambda model: True)
+    with portable.evaluating(model):
+        assert model.backbone.config._attn_implementation == (FLASH if is_users else "sdpa")
+    assert model.backbone.config._attn_implementation == FLASH
+
+
+def test_no_way_of_loading_takes_the_hubs_layer_kernels_unasked(tmp_path):
+    model, tokenizer = tiny_atf()
+    ours, plain = str(tmp_path / "ours"), str(tmp_path / "plain")
+    for part, folder in [(model, ours), (model.backbone, plain), (tokenizer, plain)]:
+        part.save_pretrained(folder)
+    wrapped = ATFForCausalLM.from_backbone(plain, tokenizer).backbone
+    loaded = [AutoModel.from_pretrained(ours), load_model(ours)[0], load_model(plain)[0], wrapped]
+    assert [model.use_kernels for model in loaded] == [False] * 4
+    assert AutoModel.from_pretrained(ours, use_kernels=True).use_kernels
