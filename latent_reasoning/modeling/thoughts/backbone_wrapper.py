@@ -28,6 +28,7 @@ from latent_reasoning.modeling.core.prompts import fix_prompt_format
 from latent_reasoning.modeling.core.torch_engine import call_backbone, takes
 from latent_reasoning.modeling.thoughts.adapter_weights import joined_weights, merged_weights
 from latent_reasoning.modeling.thoughts.markers import fit_embeddings
+from latent_reasoning.modeling.thoughts.packing import plan_packing
 
 IGNORE = -100
 # Backbones whose logits are their LM head's output as it is. Others scale or cap it in their own forward.
@@ -198,28 +199,29 @@ class BackboneWrapper(PortableModel):
         return self.backbone.get_input_embeddings().weight.shape[1]
 
     def run_backbone(
-        self,
-        embeds: Tensor,
-        logits_at: Tensor | None = None,
-        cache: Cache | None = None,
+        self, embeds: Tensor, logits_at: Tensor | None = None, cache: Cache | None = None, needed: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         """Last hidden states `[B, L, d]`, and float32 logits `[N, V]` for the N true entries of `logits_at` `[B, L]`.
 
         The logits come from the backbone's own forward, so any scaling or capping that it applies is kept.
-        Right-padded batches need no mask under causal attention.
+        Right-padded batches need no mask under causal attention. What follows a row's last `needed` position, by
+        default its last logit, counts as padding: the states there are arbitrary.
         """
+        needed = logits_at if needed is None else needed
         if logits_at is None:
             logits_at = torch.zeros(embeds.shape[:2], dtype=torch.bool, device=embeds.device)
-        outputs = call_backbone(
-            self.backbone,
-            inputs_embeds=embeds,
-            cache=cache,
-            use_cache=cache is not None,
-            output_hidden_states=[-1],
-            logits_to_keep=logits_at,
-        )
+        if needed is None or cache is not None or not (packing := plan_packing(self.backbone, needed)):
+            states, logits = self._read(embeds, logits_at, cache=cache, use_cache=cache is not None)
+            return states, logits.float()
+        logits_at = packing.pack(logits_at) & (packing.sources >= 0)
+        states, logits = self._read(packing.pack(embeds), logits_at, use_cache=False, **packing.inputs)
+        return packing.unpack(states), logits[packing.sources[logits_at].argsort().to(logits.device)].float()
+
+    def _read(self, embeds: Tensor, logits_at: Tensor, **inputs: Any) -> tuple[Tensor, Tensor]:
+        inputs.update(inputs_embeds=embeds, output_hidden_states=[-1], logits_to_keep=logits_at)
+        outputs = call_backbone(self.backbone, **inputs)
         logits = outputs.logits if takes(self.backbone, "logits_to_keep") else outputs.logits[logits_at]
-        return outputs.hidden_states[-1], logits.float()
+        return outputs.hidden_states[-1], logits
 
     def token_losses(self, embeds: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """Last hidden states `[B, L, d]`, and the cross-entropy `[N]` at each of the labels `[B, L]` that is set.
@@ -237,7 +239,7 @@ class BackboneWrapper(PortableModel):
         def losses(states: Tensor, targets: Tensor) -> Tensor:
             return F.cross_entropy(head(states).float(), targets, reduction="none")
 
-        states, _ = self.run_backbone(embeds)
+        states, _ = self.run_backbone(embeds, needed=labelled)
         chunks = zip(states[labelled].split(size), targets.split(size), strict=True)
         return states, torch.cat([checkpoint(losses, *chunk, use_reentrant=False) for chunk in chunks])
 
