@@ -1,5 +1,6 @@
 """One self-contained HTML page that shows how a model reaches its answer to one input."""
 
+import html
 import json
 import secrets
 import shlex
@@ -23,7 +24,17 @@ TEMPLATES = Environment(
 )
 
 
-def inspection_page(model: PreTrainedModel, text: str, /, seed: int | None = 0, **options: object) -> str:
+class Page(str):
+    """An HTML document. A notebook shows it in a frame, which keeps its style and script apart from the notebook's."""
+
+    def _repr_html_(self) -> str:
+        style = "width: 100%; height: 46rem; border: 0"
+        return (
+            f'<iframe title="Inspection" sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(self)}"></iframe>'
+        )
+
+
+def inspection_page(model: PreTrainedModel, text: str, /, seed: int | None = 0, **options: object) -> Page:
     """For a solver, the board at each step; for a thought model, `num_samples` chains of decoded thoughts (6).
 
     Other options go to `generate`. For a `seed` of None one is drawn, so that the page can name it.
@@ -39,7 +50,7 @@ def inspection_page(model: PreTrainedModel, text: str, /, seed: int | None = 0, 
         template, content = "board.html", solver_steps(model, text, options)
     else:
         raise ValueError(f"{type(model).__name__} has neither thoughts nor a solver's steps to show.")
-    return TEMPLATES.get_template(template).render(content, text=text, origin=_origin(model, text, options))
+    return Page(TEMPLATES.get_template(template).render(content, text=text, origin=_origin(model, text, options)))
 
 
 def _chains(model: ThoughtModel, text: str, options: dict) -> dict[str, object]:

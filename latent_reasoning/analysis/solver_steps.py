@@ -1,6 +1,7 @@
 """What a solver's page shows: the verdict, how the run went, and a frame for each evaluation."""
 
 import bisect
+import itertools
 import math
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from latent_reasoning.modeling.puzzles.puzzle import UNREADABLE, place
 from latent_reasoning.modeling.solvers.solver import SequenceSolver, SolverOutput, before_end
 from latent_reasoning.modeling.solvers.solver_tokenizer import EOS_ID, MASK_ID, SPECIAL_TOKENS, list_tokens
 from latent_reasoning.modeling.solvers.trajectory import Trajectory, last_masked
@@ -24,31 +26,32 @@ DECIDED = 0.5  # a frame whose every cell has a token this likely reads as an an
 def solver_steps(model: SequenceSolver, text: str, options: dict) -> dict[str, object]:
     prompt = model.encode_prompt(text, model.saved_tokenizer)
     recorded: dict[str, Any] = {"return_trajectory" if hasattr(model, "evaluate") else "return_dict_in_generate": True}
-    output = model.generate(torch.tensor([prompt], device=model.device), **recorded, **options)
+    output = model.generate(torch.tensor([prompt], device=model.device), **recorded, **{"keep_valid": True, **options})
     assert isinstance(output, SolverOutput) and output.num_evaluations is not None
+    names = ("num_steps", "sampler", "do_sample")
+    settings = dict(zip(names, model.sampling_options(*map(options.get, names)), strict=True))
+    if settings["sampler"] == "held":
+        settings |= model.config.held_options(options)
     answer, board = output.sequences[0].cpu(), Board(model, prompt)
     result = model.check_answer(prompt, answer.tolist())
     if output.trajectory is None:
         story = [f"It wrote {_count(int(output.num_evaluations[0]), 'token')} in turn. Probabilities are not recorded."]
         frames = [board.frame("Answer", answer)]
     else:
-        run = Run(output.trajectory, answer, model.masks)
+        run = Run(output.trajectory, answer, model.masks, settings)
         shown = run.shown(min(max(MAX_CELLS // len(board.positions), 4), MAX_FRAMES))
         frames = [run.frame(board, k, k - before - 1) for before, k in zip([-1, *shown], shown, strict=False)]
         story, frames = run.story(len(shown)), [*frames, run.answer_frame(board)]
-    names = ("num_steps", "sampler", "do_sample")
-    settings = dict(zip(names, model.sampling_options(*map(options.get, names)), strict=True))
-    if settings["sampler"] == "held":
-        settings |= model.config.held_options(options)
     return {
+        "title": board.rules.title(board.puzzle) if board.rules else text,
         "method": model.method,
         "result": result,
         "ending": board.ending(answer.tolist(), result["answer"]),
-        "faults": [f"{board.place(cell)}: {cause}" for cell, cause in sorted(board.wrong(answer.tolist()).items())],
+        "faults": board.faults(answer.tolist()),
         "story": story,
         "trace": "".join(board.tokens[token] for token in output.traces[0].tolist()) if output.traces else "",
         "settings": {**options, **settings},
-        "data": {**board.layout(), "frames": frames},
+        "data": {**board.layout(), "frames": [board.empty_frame(), *frames]},
     }
 
 
@@ -72,8 +75,11 @@ class Board:
         style = "sudoku" if is_sudoku else "maze" if {"wall", "path"} <= set(legend.values()) else "tokens"
         given = list(self.cells) if self.columns else []
         blank = self.rules.blank if self.rules else None
-        symbols = {"tokens": self.tokens, "legend": legend, "blank": blank, "end": self.tokens[EOS_ID]}
+        symbols = {"tokens": self.tokens, "legend": legend, "blank": blank}
         return {"style": style if self.columns else "tokens", "columns": self.columns, "input": given, **symbols}
+
+    def empty_frame(self) -> dict[str, object]:
+        return {"label": "Before the first evaluation", "cells": [], "wrong": {}, "lines": []}
 
     def frame(
         self, label: str, ids: Tensor, probabilities: Tensor | None = None, sources: Tensor | None = None
@@ -91,14 +97,23 @@ class Board:
             candidates = _candidates(given, tokens)
             is_decided = bool(((given.amax(dim=-1) >= DECIDED) | (chosen_at > 0)).all())
         cells = list(zip(tokens.tolist(), chosen_at.tolist(), candidates, strict=True))
-        return {"label": label, "cells": cells, "wrong": self.wrong(ids.tolist()) if is_decided else {}}
+        wrong = self.wrong(ids.tolist()) if is_decided else {}
+        return {"label": label, "cells": cells, "wrong": wrong, "lines": self.lines(ids.tolist())}
+
+    def lines(self, ids: list[int]) -> list[list[int]]:
+        """The positions that are drawn where there is no board. Without a puzzle's own `lines`, with the end mark."""
+        written = self.model.to_text(before_end(ids))
+        if self.rules and self.rules.defines("lines") and written:
+            with suppress(*UNREADABLE):
+                return self.rules.lines(written)
+        return [] if self.columns else [list(range(min(len(written) + 1, len(ids))))]
 
     def wrong(self, ids: list[int]) -> dict[int, str]:
         result = self.model.check_answer(self.prompt, ids)
         written = before_end([ids[position] for position in self.positions] if self.is_laid_out else ids)
         wrong: dict[int, str] = {}
         if self.rules and result["valid"] is False:
-            with suppress(ValueError, LookupError, ArithmeticError):  # as in `Puzzle.accepts`
+            with suppress(*UNREADABLE):
                 wrong = self.rules.wrong_cells(self.puzzle, self.model.to_text(written))
         shown = enumerate(written[: len(self.positions)])
         special = {cell: self.tokens[token] for cell, token in shown if token < len(SPECIAL_TOKENS)}
@@ -112,10 +127,20 @@ class Board:
             return f"The answer may be cut off: it fills all {len(ids)} positions, and has no end mark."
         return None
 
-    def place(self, cell: int) -> str:
-        if self.columns and cell < len(self.cells):
-            return f"Row {cell // self.columns + 1}, column {cell % self.columns + 1}"
-        return f"Position {cell + 1}"
+    def faults(self, ids: list[int]) -> list[str]:
+        """Each with its place. Where there is no board, neighbours with one cause are one fault."""
+        wrong = sorted(self.wrong(ids).items())
+        if self.columns:
+            return [f"{place(cell, self.columns).capitalize()}: {cause}" for cell, cause in wrong]
+        line_of = {cell: number for number, line in enumerate(self.lines(ids), start=1) for cell in line}
+        faults = []
+        for (_, cause), run in itertools.groupby(enumerate(wrong), lambda item: (item[1][0] - item[0], item[1][1])):
+            first, last = (cells := [cell for _, (cell, _) in run])[0], cells[-1]
+            where = f"Position {first + 1}" if first == last else f"Positions {first + 1} to {last + 1}"
+            if self.rules and self.rules.defines("lines"):
+                where = f"Line {line_of[last]}" if last in line_of else "The answer"
+            faults.append(f"{where}: {cause}")
+        return faults
 
 
 @dataclass
@@ -125,6 +150,7 @@ class Run:
     trajectory: Trajectory
     answer: Tensor
     is_masked: bool
+    settings: dict[str, Any]
 
     def __post_init__(self) -> None:
         assert self.trajectory.sources is not None
@@ -133,7 +159,8 @@ class Run:
         self.predicted_at = last_masked(self.states[None])[0] if self.is_masked else None
         top = self.predictions.topk(2).indices
         self.likeliest = top[..., 0].where(top[..., 0] != MASK_ID, top[..., 1])
-        self.source = int(self.sources.max())
+        self.recovered = -1 if self.trajectory.recovered is None else int(self.trajectory.recovered[0])
+        self.source = max(int(self.sources.max()), self.recovered)
         differing = (self.likeliest[: self.source + 1] != self.answer).any(dim=1).nonzero()
         self.steady = int(differing[-1]) + 1 if len(differing) else 0  # from here on it predicts the answer
 
@@ -163,7 +190,12 @@ class Run:
     def story(self, num_shown: int) -> list[str]:
         count, settled, restarts = len(self.predictions), self.trajectory.settled, self.trajectory.restarts
         source = f"evaluation {self.source + 1:,}" + f" ({self._attempt(self.source)})" * bool(restarts)
-        if settled is not None and not settled[0]:
+        if self.recovered >= 0:
+            story = [
+                f"After {_count(count, 'evaluation')} the sampler's own answer broke the rules. "
+                f"This one is the first prediction that obeyed them, that of {source}."
+            ]
+        elif settled is not None and not settled[0]:
             story = [
                 f"The answer never settled within the budget of {_count(count, 'evaluation')}. "
                 f"It is the most confident prediction, that of {source}."
@@ -180,12 +212,21 @@ class Run:
             ]
         if restarts:
             story.append(
-                f"It restarted {_count(len(restarts), 'time')}: after {_count(restarts[0], 'evaluation')} without an "
-                "answer, it forgets its prediction and its carried state, and tries again from fresh noise."
+                f"It restarted from fresh noise {_count(len(restarts), 'time')}, as a try may take only "
+                f"{_count(restarts[0], 'evaluation')}. At the end of the first try, "
+                f"{self._why_it_went_on(restarts[0] - 1)}."
             )
         if num_shown < count:
             story.append(f"To keep the page small, the slider shows {num_shown} of the {count:,} evaluations.")
         return story
+
+    def _why_it_went_on(self, k: int) -> str:
+        if "min_confidence" not in self.settings:
+            return "its prediction broke the rules"
+        lowest, needed = float(self.predictions[k].amax(dim=-1).min()), self.settings["min_confidence"]
+        if lowest < needed:
+            return f"its least certain token had {int(1000 * lowest) / 10:g}%, and it stops only at {100 * needed:g}%"
+        return f"its tokens had not yet stayed the same for {_count(self.settings['patience'], 'further evaluation')}"
 
     def _attempt(self, k: int) -> str:
         return f"try {bisect.bisect_right(self.trajectory.restarts, k) + 1}"

@@ -13,6 +13,7 @@ from latent_reasoning import analysis
 from latent_reasoning.analysis import solver_steps
 from latent_reasoning.cli.main import main
 from latent_reasoning.modeling.core.own_code import load_reference
+from tests.modeling.solvers.test_valid_answers import saying
 from tests.support.tiny_models import tiny_atf, tiny_crvae
 from tests.support.tiny_solvers import (
     COT,
@@ -66,13 +67,25 @@ def test_a_page_is_self_contained_and_holds_no_markup_from_its_input_or_model():
 
 
 def test_the_answer_frame_has_the_probabilities_of_the_evaluation_that_it_comes_from():
-    model = sure_by_turns((7, 0.3), (8, 0.4), (9, 0.8005), (7, 0.5), (8, 0.6))
+    model = sure_by_turns((7, 0.3), (8, 0.4005), (9, 0.8005), (7, 0.5), (8, 0.6))
     page = analysis.inspection_page(model, "0", num_steps=5, restart_after=2)
-    *steps, answer = data_of(page)["frames"]
+    empty, *steps, answer = data_of(page)["frames"]
+    assert not empty["cells"]
     assert answer["label"] == "Answer, from evaluation 3 of 5" and answer["cells"][0] == [9, 3, [[9, 800]]]
     assert [frame["label"][-5:] for frame in steps] == ["try 1", "try 1", "try 2", "try 2", "try 3"]
     assert "never settled within the budget of 5 evaluations" in page and "that of evaluation 3 (try 2)" in page
-    assert "It restarted 2 times: after 2 evaluations" in page
+    assert "2 times, as a try may take only 2 evaluations" in page and "had 40%, and it stops only at 90%" in page
+
+
+def test_a_restart_of_a_sure_prediction_is_put_down_to_its_changing_tokens():
+    page = analysis.inspection_page(sure_by_turns((7, 0.95), (8, 0.95), (9, 0.95)), "0", num_steps=3, restart_after=2)
+    assert "its tokens had not yet stayed the same" in page
+
+
+def test_an_answer_that_the_sampler_gave_up_is_shown_as_such():
+    page = analysis.inspection_page(saying(FLM, *"1243"), "0", num_steps=4)
+    assert "Solved" in page and "first prediction that obeyed them, that of evaluation 2." in page
+    assert data_of(page)["frames"][-1]["label"] == "Answer, from evaluation 2 of 4"
 
 
 @pytest.mark.parametrize("num_steps", [5, 9])
@@ -96,12 +109,12 @@ def test_no_frame_shows_a_certainty_that_the_network_never_gave(model_class, sam
 def test_a_long_run_is_thinned_and_says_so_and_keeps_the_answers_evaluation(monkeypatch):
     turns = [(7 + k % 2, 0.8 if k == 251 else 0.5) for k in range(500)]
     page = analysis.inspection_page(sure_by_turns(*turns), "0", num_steps=500)
-    labels = [frame["label"] for frame in data_of(page)["frames"][:-1]]
+    labels = [frame["label"] for frame in data_of(page)["frames"][1:-1]]
     skipped = sum(map(int, re.findall(r"(\d+) before it not shown", " ".join(labels))))
     assert len(labels) <= 200 and len(labels) + skipped == 500 and f"shows {len(labels)} of the 500" in page
     assert any(label.startswith("Evaluation 252 of") for label in labels)
     monkeypatch.setattr(solver_steps, "MAX_CELLS", 20)
-    assert len(data_of(analysis.inspection_page(sure_by_turns(*turns), "0", num_steps=500))["frames"]) <= 11
+    assert len(data_of(analysis.inspection_page(sure_by_turns(*turns), "0", num_steps=500))["frames"]) <= 12
 
 
 @pytest.mark.parametrize("model_class", DENOISERS)

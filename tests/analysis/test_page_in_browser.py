@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
@@ -95,6 +96,8 @@ def test_the_slider_goes_from_candidates_to_a_solved_sudoku(opened):
     assert page.inner_text("#verdict").startswith("Solved") and not marked(page)
     assert page.text_content("#board") == page.text_content("#answer")
     page.locator("#step").press("Home")
+    assert of_cells(page, "cell.textContent || '0'") == list(EASY_FOR_IT) and page.title().startswith("Sudoku")
+    page.keyboard.press("ArrowRight")
     assert page.inner_text("#label").startswith("Evaluation 1 of") and page.locator("#board span").count() > 120
     assert page.evaluate(LOWEST_CONTRAST) >= 4.5
 
@@ -103,7 +106,7 @@ def test_a_failed_sudoku_says_so_first_and_marks_exactly_its_clashes(opened):
     page = opened(analysis.inspection_page(load_model("sudoku_diabolical")[0], TOO_HARD, num_steps=70))
     assert page.inner_text("#verdict").startswith("Not solved")
     assert page.locator("#verdict").bounding_box()["y"] < page.locator("#board").bounding_box()["y"]
-    assert "never settled" in page.inner_text("#story") and "restarted 2 times" in page.inner_text("#story")
+    assert "never settled" in page.inner_text("#story") and "noise 2 times" in page.inner_text("#story")
     board = page.text_content("#board")
     places = [(i // 9, i % 9 + 9, i // 27 * 3 + i % 9 // 3 + 18) for i in range(81)]
     pairs = itertools.permutations(range(81), 2)
@@ -146,13 +149,13 @@ def test_a_broken_path_and_a_path_through_a_wall_are_marked(opened):
 @pytest.mark.parametrize(("model_class", "sampler"), [*PAIRINGS, (FLM, "held"), (COT, "autoregressive")])
 def test_every_process_has_a_page_whose_frames_all_draw(opened, model_class, sampler):
     held = {"held_time": 0.4} if sampler == "held" else {}
-    for task, text, num_cells in [(None, "12+3", 5), ("maze", MAZE, 49)]:
+    for task, text, num_cells in [(None, "12+3", range(1, 6)), ("maze", MAZE, [49])]:
         model = tiny_solver(model_class, task=task, **held)
         page = opened(analysis.inspection_page(model, text, num_steps=2, sampler=sampler))
         assert page.inner_text("#verdict").startswith("Not solved" if task else "Not checked")
         assert f"sampler={sampler}" in page.inner_text("#origin") and page.inner_text("#label").startswith("Answer")
-        for _ in range(int(page.get_attribute("#step", "max")) + 1):
-            assert page.locator(".cell").count() == num_cells
+        for _ in range(int(page.get_attribute("#step", "max"))):
+            assert page.locator(".cell").count() in num_cells
             page.locator("#step").press("ArrowLeft")
         assert page.input_value("#step") == "0" and page.evaluate(LOWEST_CONTRAST) >= 4.5
 
@@ -184,9 +187,9 @@ def test_the_slider_and_the_board_agree_after_going_back(opened):
     assert page.inner_text("#label") == page.evaluate("data.frames[slider.value].label")
 
 
-@pytest.mark.parametrize("target", [".cell", "h1", "#story"])
+@pytest.mark.parametrize("target", [".cell", "h1", "#verdict"])
 def test_the_arrow_keys_work_after_a_click(opened, target):
-    page = opened(analysis.inspection_page(tiny_solver(FLM), "123", num_steps=4))
+    page = opened(analysis.inspection_page(always_answering(tiny_solver(FLM), "321"), "123", num_steps=4))
     page.locator(target).first.click()
     page.keyboard.press("ArrowLeft")
     assert page.inner_text("#label").startswith("Evaluation 4 of 4")
@@ -216,3 +219,36 @@ def test_markup_stays_text(opened):
     page = opened(thinker)
     assert page.text_content("#question") == page.locator("li").first.text_content() == MARKUP
     assert page.title() != "run"
+
+
+def test_countdown_has_a_step_to_a_line_and_each_false_one_is_named_once(opened):
+    model = tiny_solver(FLM, task="countdown", answer_length=45)
+    always_answering(model, "0044-0035=0009,0019*0007=0002,0009*0002=0062")
+    page = opened(analysis.inspection_page(model, "44,19,35,7,62", num_steps=1))
+    assert page.title().startswith("Countdown: make 62 from 44, 35, 19 and 7")
+    assert page.locator(".line").all_text_contents() == ["44-35=9", "19*7=2", "9*2=62"]
+    assert page.locator(".fault li").all_text_contents() == ["Line 2: 19*7 is 133, not 2", "Line 3: 9*2 is 18, not 62"]
+    assert list(marked(page)) == list(range(7, 19))
+
+
+@pytest.mark.parametrize("cell", [0, 80])
+def test_a_clicked_cells_probabilities_are_on_a_laptops_screen(opened, cell):
+    page = opened(answering("sudoku", SUDOKU, "1" * 81))
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.locator(".cell").nth(cell).click()
+    box, scrolled = page.locator("#cell").bounding_box(), page.evaluate("scrollY")
+    page.set_viewport_size({"width": 360, "height": 900})
+    assert "99.9%" in page.inner_text("#cell") and not scrolled and 0 <= box["y"] <= 800 - box["height"]
+
+
+def test_a_notebook_shows_the_page_and_none_of_it_escapes_its_frame(opened):
+    page = opened("<p>Out:</p>" + pages_full_of(f'"></iframe>{MARKUP}')[0]._repr_html_())
+    assert page.frame_locator("iframe").locator("#board").text_content() == f'"></iframe>{MARKUP}[EOS]'
+    assert page.locator("body > *").count() == 2 and page.title() != "run"
+
+
+def test_coconuts_page_has_a_line_for_each_thought(opened):
+    model = load_model(str(Path(__file__).parents[1] / "stored/format_1_added/coconut"))[0]
+    page = opened(analysis.inspection_page(model, "2 + 3?", num_samples=2, max_thoughts=3, max_new_tokens=2))
+    assert page.title().startswith("2 + 3?") and page.locator(".chain li").count() == 6
+    assert "the tokens nearest to them" in page.inner_text("body")

@@ -2,21 +2,29 @@
 
 Transformers' loader cannot import sub-packages, so the files lie flat and import each other relatively. In a user's
 file each import of this package becomes a `try` of the checkpoint's copy, with the import as written in its `except`.
+An import that is marked `# travels if used` leaves None in its names, unless the model has a class of that file.
 """
 
 import ast
 import importlib
 import importlib.util
+import inspect
+import linecache
 import re
+import symtable
 import sys
 import textwrap
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from latent_reasoning.modeling.core.own_code import IS_INSTALLED
 
 PACKAGE = "latent_reasoning"
 PIPELINE_MODULE = "latent_reasoning_pipeline"
 _IMPORT = re.compile(rf"(?m)^( *from )({PACKAGE}(?:\.\w+)+|\.\w+)( import )")
+_IF_USED = re.compile(r"(?m)^from (\S+) import (.+?)  # travels if used$")
 
 
 class CannotTravel(Exception):
@@ -26,7 +34,8 @@ class CannotTravel(Exception):
 class FlatCode:
     """Collects, in `files`, the text of the files that some classes need and no others."""
 
-    def __init__(self) -> None:
+    def __init__(self, used: Iterable[type] = ()) -> None:
+        self.used_modules = {base.__module__ for cls in used for base in cls.__mro__}
         self.files: dict[str, str] = {}
         self.users_classes: set[str] = set()
 
@@ -36,7 +45,7 @@ class FlatCode:
             raise CannotTravel("it is an object, and only a class can be saved")
         module = sys.modules.get(value.__module__)
         if value.__module__ in ("__main__", "__mp_main__") or not getattr(module, "__file__", None):
-            raise CannotTravel("it is defined in the running script or in a notebook")
+            return self._add_users_class(value, value.__name__.lower(), _with_its_needs(value))
         file = Path(str(getattr(module, "__file__", None)))
         if value.__module__.startswith((f"{PACKAGE}.", "transformers_modules.")):
             self.add_file(file)
@@ -47,9 +56,7 @@ class FlatCode:
             source = getattr(module, "__source__", None) or file.read_bytes()
         except OSError:
             raise CannotTravel(f"its file, {file.name}, cannot be read") from None
-        place = f"{self._add_users_file(file.stem, importlib.util.decode_source(source))}:{value.__name__}"
-        self.users_classes.add(place)
-        return place
+        return self._add_users_class(value, file.stem, importlib.util.decode_source(source))
 
     def add_file(self, file: Path) -> None:
         """Adds a file of this package, or one that is flat already."""
@@ -57,6 +64,9 @@ class FlatCode:
             return
         text = file.read_text(encoding="utf-8")
         if file.is_relative_to(Path(__file__).parents[2]) and IS_INSTALLED:
+            text = _IF_USED.sub(
+                lambda m: m[0] if m[1] in self.used_modules else m[2].replace(",", " =") + " = None", text
+            )
             text, imports = _IMPORT.sub(lambda m: f"{m[1]}.{m[2].rpartition('.')[2]}{m[3]}", text), text
         else:
             imports = "\n".join(re.findall(r"(?m)^ *from \.\w+ import ", text))
@@ -65,7 +75,7 @@ class FlatCode:
             root = file.parent if module.startswith(".") else Path(__file__).parents[3]
             self.add_file(root.joinpath(*module.split(".")).with_suffix(".py"))
 
-    def _add_users_file(self, stem: str, text: str) -> str:
+    def _add_users_class(self, value: type, stem: str, text: str) -> str:
         tree, lines, needed = ast.parse(text), text.split("\n"), set()
         for node, original in reversed(_imports(tree)):
             if copies := _flat_imports(original, tree):
@@ -83,13 +93,64 @@ class FlatCode:
         while self.files.get(f"{stem}.py", text) != text or any(Path(__file__).parents[1].rglob(f"{stem}.py")):
             stem += "_own"
         self.files[f"{stem}.py"] = text
-        return f"{stem}.py"
+        self.users_classes.add(place := f"{stem}.py:{value.__name__}")
+        return place
 
 
 def pipeline_file() -> Path:
     """In the package the pipeline has a folder of its own; in a checkpoint it lies beside this file."""
     here = Path(__file__).parent
     return (here.parents[1] / "pipelines" if IS_INSTALLED else here) / f"{PIPELINE_MODULE}.py"
+
+
+def _with_its_needs(cls: type) -> str:
+    """A file for a class of a notebook or the running script, with the imports, constants and code that it uses."""
+    names, seen, statements = vars(sys.modules[cls.__module__]), set(), []
+
+    def write(name: str, value: Any) -> None:
+        seen.add(name)
+        if not ((inspect.isclass(value) or inspect.isfunction(value)) and value.__module__ == cls.__module__):
+            statements.append(_binding(name, value))
+            return
+        source = _definition(name, value)
+        for used in sorted(_global_names(symtable.symtable(source, name, "exec")) & names.keys()):
+            if used not in seen and not used.startswith("__"):
+                write(used, names[used])
+        statements.append(source)
+
+    write(cls.__name__, cls)
+    return "\n\n".join(statements) + "\n"
+
+
+def _definition(name: str, value: Any) -> str:
+    """`inspect` finds no class in a notebook, but a method knows its cell."""
+    members = [value, *vars(value).values()]
+    for code in (member.__code__ for member in map(inspect.unwrap, members) if inspect.isfunction(member)):
+        lines = linecache.getlines(code.co_filename)
+        for node in ast.parse("".join(lines)).body:
+            if isinstance(node, ast.ClassDef | ast.FunctionDef) and node.name == name:
+                first = min(part.lineno for part in [node, *node.decorator_list])
+                if first <= code.co_firstlineno <= (node.end_lineno or 0):
+                    return "".join(lines[first - 1 : node.end_lineno]).rstrip()
+    raise CannotTravel(f"the source of `{name}` is not at the top level of the running script or of a notebook's cell")
+
+
+def _global_names(scope: symtable.SymbolTable) -> set[str]:
+    own = {symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global() and symbol.is_referenced()}
+    return own.union(*map(_global_names, scope.get_children()))
+
+
+def _binding(name: str, value: Any) -> str:
+    if inspect.ismodule(value):
+        return f"import {value.__name__} as {name}"
+    module, own_name = str(getattr(value, "__module__", "")), getattr(value, "__name__", "")
+    for home in (module.partition(".")[0], module):
+        if getattr(sys.modules.get(home), own_name, object) is value:
+            return f"from {home} import {own_name} as {name}"
+    with suppress(ValueError, SyntaxError):
+        if type(literal := ast.literal_eval(repr(value))) is type(value):
+            return f"{name} = {literal!r}"
+    raise CannotTravel(f"it uses `{name}`, a {type(value).__name__} that was made outside it")
 
 
 def _imports(node: ast.AST) -> list[tuple[ast.stmt, ast.Import | ast.ImportFrom]]:
@@ -129,7 +190,7 @@ def _flat_imports(node: ast.Import | ast.ImportFrom, tree: ast.Module) -> list[t
 
 
 def _flat_import(module: str, name: str, bound: str) -> tuple[Path, str]:
-    """The package's top level and its former paths only pass names on, so this looks for the file that holds one."""
+    """The package's top level only passes names on, so this looks for the file that holds one."""
     named = importlib.import_module(module)
     value = getattr(named, name, None)
     travelling = (f"{PACKAGE}.modeling.", f"{PACKAGE}.pipelines.")

@@ -215,7 +215,8 @@ class PortableModel(PreTrainedModel):
 
     def record_code(self) -> dict[str, str]:
         """Notes in the config where a checkpoint's classes are, and returns the text of their files by name."""
-        config, code = self.config, FlatCode()
+        config, parts = self.config, map(self.config.part, self.config.parts)
+        code = FlatCode(part if isinstance(part, type) else type(part) for part in (*self.modules(), *parts))
 
         def add(what: str, value: Any) -> str | None:
             try:
@@ -223,7 +224,8 @@ class PortableModel(PreTrainedModel):
             except CannotTravel as reason:
                 warnings.warn(
                     f"The {what} cannot be saved with the checkpoint: {reason}. The weights are saved, but load only "
-                    "where that code has run. To make it travel, define it as a class in one file of its own.",
+                    "where that code has run. To make it travel, define it as a class in one file of its own "
+                    "(in a notebook, with `%%writefile`), and import it from there.",
                     stacklevel=1,
                 )
                 return None

@@ -17,6 +17,7 @@ CELLS = re.compile(r"(?i)[\d._x*]{9}|(?=[\d-]{27})-*\d|(,[^,]{1,8}){8}|([,;\t]\d
 SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])[,;\t]")
 FIELD = re.compile(r"[^\s,;\[\]]+")
 AS_FLOAT = re.compile(r"(?i)\d(\.0*)?(e\+00)?")
+UNREADABLE = (ValueError, LookupError, ArithmeticError)  # what a puzzle's methods may raise on a model's text
 
 Example = tuple[str, str]  # a puzzle and one right answer
 
@@ -143,7 +144,7 @@ class Puzzle:
         """`is_solved`, where an answer that it fails to read, as by `int("1+")` or a division by zero, is wrong."""
         try:
             return bool(self.is_solved(puzzle, answer))
-        except (ValueError, LookupError, ArithmeticError):
+        except UNREADABLE:
             return False
 
     def examples(self, size: int, split: str, count: int) -> list[Example]:

@@ -1,31 +1,16 @@
 """The puzzles that a solver's `config.task` may name without a file of the user's."""
 
 import functools
-import re
-from collections.abc import Callable
 
 from latent_reasoning.modeling.core.options import require_choice
 from latent_reasoning.modeling.core.own_code import lookup
-from latent_reasoning.modeling.puzzles.countdown import Countdown
-from latent_reasoning.modeling.puzzles.maze_rules import Maze, MazeHard
+from latent_reasoning.modeling.puzzles.countdown import Countdown  # travels if used
+from latent_reasoning.modeling.puzzles.maze_rules import Maze, MazeHard  # travels if used
 from latent_reasoning.modeling.puzzles.puzzle import Puzzle
-from latent_reasoning.modeling.puzzles.sudoku_rules import Sudoku
+from latent_reasoning.modeling.puzzles.sudoku_rules import Sudoku  # travels if used
 
 Task = str | type[Puzzle] | None
-RULES: dict[str, Puzzle] = {puzzle.name: puzzle for puzzle in (Maze(), Sudoku(), MazeHard(), Countdown())}
-
-
-class Rules(Puzzle):
-    """A puzzle made of two functions, whose answer is its input filled in with digits. It cannot be saved."""
-
-    name = "rules"
-    fills_in = True
-
-    def __init__(self, parse: Callable[[str], str], is_solved: Callable[[str, str], bool]) -> None:
-        vars(self).update(parse=parse, is_solved=is_solved)
-
-    def parse_answer(self, text: str) -> str:
-        return re.sub(r"\D", "", text)
+RULES: dict[str, Puzzle] = {cls.name: cls() for cls in (Maze, Sudoku, MazeHard, Countdown) if cls is not None}
 
 
 def find_puzzle(task: Task | Puzzle) -> Puzzle | None:

@@ -1,8 +1,10 @@
 """A user's own classes travel with a checkpoint, and run only where it is trusted."""
 
 import json
+import linecache
 import re
 import sys
+from types import ModuleType
 
 import pytest
 import torch
@@ -17,12 +19,12 @@ from latent_reasoning.modeling.thoughts.atf.thought_heads import HEADS, MSEHead
 from tests.modeling.core.test_portable import edit_config
 from tests.support.bare_python import run_without_package
 from tests.support.tiny_models import QUESTIONS, SIZES, encode, quick_args, sums, tiny_atf, tiny_crvae
-from tests.support.tiny_solvers import tiny_solver
+from tests.support.tiny_solvers import FLM, tiny_solver
 
 HEAD = """
 import torch
 
-from latent_reasoning.modeling.thought_heads import (  # the path of version 0.1
+from latent_reasoning.modeling.thoughts.atf.thought_heads import (  # a comment
     HEADS,
     MSEHead as Base,
 )
@@ -132,6 +134,37 @@ def test_a_head_that_cannot_travel_is_warned_of_and_its_run_is_not_lost(module, 
         AutoModel.from_pretrained(tmp_path, trust_remote_code=True)
     loaded = AutoModel.from_pretrained(tmp_path, head_type=head)
     torch.testing.assert_close(first_thought(loaded), first_thought(model), atol=1e-4, rtol=1e-4)
+
+
+def run_cells(monkeypatch, *cells):
+    """As IPython does: in a module without a file, with each cell's text in `linecache`."""
+    monkeypatch.setitem(sys.modules, "notebook", notebook := ModuleType("notebook"))
+    for number, cell in enumerate(cells):
+        monkeypatch.setitem(linecache.cache, name := f"<cell {number}>", (0, None, cell.splitlines(True), name))
+        exec(compile(cell, name, "exec"), vars(notebook))
+    return notebook
+
+
+def test_a_class_of_a_notebook_travels_with_what_it_uses_and_nothing_else(tmp_path, monkeypatch):
+    notebook = run_cells(
+        monkeypatch,
+        "import math as m\nfrom collections import Counter\nfrom latent_reasoning import Puzzle\nanswer = 'private'",
+        "BASE = 10\ndef digits(n):\n    return Counter(str(m.factorial(int(n, BASE))))",
+        "class Same(Puzzle):\n    def is_solved(self, puzzle, answer):\n        return False",
+        "class Same(Puzzle):\n    def is_solved(self, n, answer):\n        return digits(n) == Counter(answer)",
+    )
+    tiny_solver(FLM, task=notebook.Same).save_pretrained(tmp_path)
+    vars(notebook).clear()
+    puzzle = AutoModel.from_pretrained(tmp_path, trust_remote_code=True).config.puzzle
+    assert puzzle.is_solved("5", "012") and not puzzle.is_solved("5", "12")
+    assert "private" not in (tmp_path / "same.py").read_text()
+
+
+def test_saving_says_how_where_a_notebooks_class_cannot_travel(tmp_path, monkeypatch):
+    setup = "import re\nfrom latent_reasoning import Puzzle\nWORD = re.compile('a')"
+    notebook = run_cells(monkeypatch, setup, "class A(Puzzle):\n    def is_solved(self, p, a): return WORD.match(a)")
+    with pytest.warns(UserWarning, match="uses `WORD`, a Pattern.*%%writefile"):
+        tiny_solver(FLM, task=notebook.A).save_pretrained(tmp_path)
 
 
 @pytest.mark.parametrize(

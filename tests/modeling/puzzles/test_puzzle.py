@@ -22,8 +22,8 @@ OWN = '''
 import torch
 
 from latent_reasoning import Puzzle
-from latent_reasoning.modeling.denoiser import DenoisingSolver, cross_entropy
-from latent_reasoning.modeling.solver_config import SolverConfig
+from latent_reasoning.modeling.solvers.denoiser import DenoisingSolver, cross_entropy
+from latent_reasoning.modeling.solvers.solver_config import SolverConfig
 
 
 class Largest(Puzzle):
