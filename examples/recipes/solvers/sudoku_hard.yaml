@@ -16,7 +16,7 @@ model:
   carry_state: true
   restart_after: 24
   default_num_steps: 16384
-cpu_kernel: true
+torch_compile: true
 rollout_steps: 32
 teacher_share: 0.0
 teacher_pull: 0.3

@@ -75,6 +75,16 @@ class Puzzle:
         """The user's spelling of a prompt, or of any text that a model wrote. It repairs nothing."""
         return text
 
+    def groups(self, puzzle: str) -> dict[str, list[list[tuple[int, str]]]]:
+        """Optional: for each kind of group, the sets of (answer position, symbol) that bear on each other.
+
+        A Sudoku's row is nine pairs of one digit, and a clause is its three literals. The rule itself is learnt.
+        Positions count the characters of the answer as `to_network` spells it, and each can hold only the symbols
+        that some group pairs it with. The pairs of one position always form a group. Of the puzzle, the network sees
+        these groups and, if it is as long as its answer, its clues. Any other hint goes into groups of its own kind.
+        """
+        raise NotImplementedError
+
     def solve(self, puzzle: str) -> str | None:
         """Optional: an answer for data that comes without one, or None to leave the puzzle out."""
         raise NotImplementedError

@@ -1,6 +1,6 @@
 """The base of the solvers that refine a whole answer at once: a process on top of a backbone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -8,14 +8,13 @@ from torch import Tensor
 
 from latent_reasoning.modeling.core.options import require_flag
 from latent_reasoning.modeling.core.own_code import with_saved_buffers
-from latent_reasoning.modeling.solvers.backbones.geometric_backbones import (
-    GeometricBackbone,
-    MazeBackbone,
-    PixelBackbone,
-    SudokuBackbone,
-)
 from latent_reasoning.modeling.solvers.backbones.grid_backbone import GridBackbone
+from latent_reasoning.modeling.solvers.backbones.group_backbone import GroupBackbone
+from latent_reasoning.modeling.solvers.backbones.listed_groups import list_pairs
+from latent_reasoning.modeling.solvers.backbones.looped_backbone import LoopedBackbone
+from latent_reasoning.modeling.solvers.backbones.maze_backbone import MazeBackbone, PixelBackbone
 from latent_reasoning.modeling.solvers.backbones.sequence_backbone import SequenceBackbone
+from latent_reasoning.modeling.solvers.backbones.sudoku_backbone import SudokuBackbone
 from latent_reasoning.modeling.solvers.solver import Sampling, SequenceSolver, SolverLoss, SolverOutput
 from latent_reasoning.modeling.solvers.solver_config import SolverConfig
 from latent_reasoning.modeling.solvers.solver_tokenizer import PAD_ID
@@ -23,8 +22,8 @@ from latent_reasoning.modeling.solvers.trajectory import Callback, Observer
 from latent_reasoning.modeling.solvers.valid_answers import ValidAnswers
 
 BACKBONES = {"sequence": SequenceBackbone, "grid": GridBackbone}
-# By a task's name, or else by its puzzle's `geometry`.
 GEOMETRIC_BACKBONES = {"lattice": MazeBackbone, "pixels": PixelBackbone, "units": SudokuBackbone}
+VECTORS_IN_CACHE = 4096  # for each thread of a CPU. More rows run slower, since a layer's tensors leave the cache
 
 
 class Denoise:
@@ -70,10 +69,6 @@ class Denoise:
     @property
     def in_batch(self) -> Tensor:
         return torch.zeros_like(self.num_evaluations, dtype=torch.bool).index_fill(0, self.rows, True)
-
-    def keep(self, kept: Tensor) -> None:
-        """Drops the rows where `kept` is false."""
-        self.replace(~kept)
 
     def replace(self, leaving: Tensor, *states: Tensor) -> list[Tensor]:
         """Swaps these rows for waiting ones, which join at the end. Returns the `states`, with zeros for the new."""
@@ -138,6 +133,16 @@ class DenoisingSolver(SequenceSolver):
         """The mean loss over the answer positions. Shorter answers in `labels` are filled up with `[EOS]`."""
         return self._loss(input_ids, labels, attention_mask, *self.corrupt(labels))
 
+    def answer_length_of(self, prompt: Sequence[int]) -> int:
+        length = super().answer_length_of(prompt)
+        return list_pairs(self.config, prompt).num_positions + 1 if self.config.has_groups else length
+
+    def best_row_count(self, input_ids: Tensor, answer_length: int) -> int:
+        most = super().best_row_count(input_ids, answer_length)
+        is_grouped = isinstance(self.backbone, GroupBackbone)
+        vectors = self.backbone.count_vectors(input_ids[:1]) if is_grouped else answer_length
+        return min(most, max(1, VECTORS_IN_CACHE * torch.get_num_threads() // vectors)) if input_ids.is_cpu else most
+
     def solve(
         self,
         input_ids: Tensor,
@@ -177,20 +182,19 @@ class DenoisingSolver(SequenceSolver):
 
     def _compiled_evaluate(self, *inputs: Any) -> tuple[Tensor, Tensor | None]:
         from latent_reasoning.modeling.compiled.compilation import compiled, let_vary, using_attention
-        from latent_reasoning.modeling.compiled.sudoku_kernel import predict_sudoku, suits_kernel
 
-        def run_compiled(layer: torch.nn.Module, hidden: Tensor, *others: Tensor | None) -> Tensor:
-            rows = [tensor if tensor is None else let_vary(tensor.contiguous(), 0) for tensor in (hidden, *others)]
-            return compiled(type(layer).forward, self.device.type)(layer, *rows)
+        def varying(values: Sequence[Any]) -> list[Any]:
+            return [let_vary(value.contiguous(), 0) if isinstance(value, Tensor) else value for value in values]
 
-        if isinstance(self.backbone, GeometricBackbone):  # one layer serves all its loops, which would unroll
-            has_kernel = type(self.backbone) is SudokuBackbone and suits_kernel(self.backbone)
-            with self.backbone.running_by(run_compiled, predict_sudoku if has_kernel else None):
+        def run_compiled(layer: torch.nn.Module, *values: Any) -> Tensor:
+            return compiled(type(layer).forward, self.device.type)(layer, *varying(values))
+
+        if isinstance(self.backbone, LoopedBackbone):
+            with self.backbone.running_by(run_compiled):
                 return self.evaluate(*inputs)
-        rows = [tensor if tensor is None else let_vary(tensor.contiguous(), 0) for tensor in inputs]
         # Flash attention's masks are made on the host. SDPA has a flash kernel too.
         with using_attention(self.config, "eager" if self.config._attn_implementation == "eager" else "sdpa"):
-            return compiled(type(self).evaluate, self.device.type)(self, *rows)
+            return compiled(type(self).evaluate, self.device.type)(self, *varying(inputs))
 
     def _loss(
         self,
@@ -207,9 +211,9 @@ class DenoisingSolver(SequenceSolver):
 
 
 def _built_in_backbone(config: SolverConfig) -> Any:
-    geometric = GEOMETRIC_BACKBONES.get(str(config.task)) or GEOMETRIC_BACKBONES.get(str(config.geometry))
+    geometric = GroupBackbone if config.has_groups else GEOMETRIC_BACKBONES.get(str(config.geometry))
     if (backbone := BACKBONES.get(config.backbone, geometric)) is None:
-        raise ValueError(f"The task `{config.task}` has no `geometry`: use the `sequence` backbone.")
+        raise ValueError(f"The task `{config.task}` has no `geometry` or `groups`: use the `sequence` backbone.")
     return backbone(config)
 
 

@@ -135,10 +135,9 @@ class SequenceSolver(PortableModel):
             sampler: One of `self.samplers`.
             do_sample: Whether tokens are drawn at temperature 1, or the likeliest is taken.
             seed: Makes each row's noise depend on the seed, its prompt and its sample index alone.
-            rows_at_once: How many rows the network runs together; by default, as many as hold 524,288 answer
-                tokens. The "held" samplers give a waiting row the place of each that settles.
-            keep_valid: Whether the task's checker reads every evaluation, so that an invalid answer gives way to the
-                first valid prediction. On in the pipeline, `run`, `inspect` and the server; off in `eval`.
+            rows_at_once: How many rows the network runs together. By default a CPU runs as many as stay in its cache,
+                and a GPU as many as hold 524,288 answer tokens. The "held" samplers give a waiting row the place of
+                each that settles.
             sampler_options: `remask_rate` and `remask_schedule` for the "remdm" sampler; `patience`,
                 `min_confidence` and `restart_after` for the "held" ones. All denoisers take `callback`, which
                 may edit the state before each evaluation, and `return_trajectory`, which implies a dictionary,
@@ -150,9 +149,10 @@ class SequenceSolver(PortableModel):
         if input_ids.ndim != 2 or input_ids.numel() == 0:
             raise ValueError(f"`input_ids` must have the shape [prompts, length], got {list(input_ids.shape)}.")
         attention_mask = (input_ids != PAD_ID).long() if attention_mask is None else attention_mask
-        answer_lengths = {self.answer_length_for(length) for length in attention_mask.sum(dim=1).tolist()}
+        prompts = zip(input_ids.cpu(), attention_mask.bool().cpu(), strict=True)
+        answer_lengths = {self.answer_length_of(ids[kept].tolist()) for ids, kept in prompts}
         if len(answer_lengths) > 1:
-            raise ValueError("Prompts of different lengths can share a batch only if `config.answer_length` is set.")
+            raise ValueError("Prompts whose answers have different lengths cannot share a batch: use the pipeline.")
         require_rows(len(input_ids), num_return_sequences, MAX_POSITIONS // max(answer_lengths))
         noise = RowNoise(input_ids, attention_mask, num_return_sequences, seed)
         is_watched = sampler_options.get("callback") is not None or sampler_options.get("return_trajectory")
@@ -161,13 +161,16 @@ class SequenceSolver(PortableModel):
             if is_watched:
                 raise ValueError("`callback` and `return_trajectory` see all rows at once: leave `rows_at_once` out.")
         length = max(answer_lengths)
-        rows_at_once = noise.num_rows if is_watched else rows_at_once or max(1, POSITIONS_AT_ONCE // length)
+        rows_at_once = noise.num_rows if is_watched else rows_at_once or self.best_row_count(input_ids, length)
         sampling = Sampling(num_steps, sampler, do_sample, noise, length, rows_at_once, keep_valid)
         used = attention_mask.bool().any(dim=0)
         ids, mask = (rows[:, used].repeat_interleave(num_return_sequences, 0) for rows in (input_ids, attention_mask))
         with evaluating(self):
             output = self._solve_in_parts(ids, mask, sampling, sampler_options)
         return output if return_dict_in_generate or output.trajectory else output.sequences
+
+    def best_row_count(self, input_ids: Tensor, answer_length: int) -> int:
+        return max(1, POSITIONS_AT_ONCE // answer_length)
 
     def _solve_in_parts(self, ids: Tensor, mask: Tensor, sampling: Sampling, options: dict[str, Any]) -> SolverOutput:
         size = sampling.rows_at_once or len(ids)
@@ -195,6 +198,10 @@ class SequenceSolver(PortableModel):
         require_choice("sampler", sampler, self.samplers)
         require_choice("do_sample", do_sample, [True, False])
         return num_steps, sampler, do_sample
+
+    def answer_length_of(self, prompt: Sequence[int]) -> int:
+        """The tokens in the answer to an unpadded prompt. A puzzle with `groups` decides that by its content."""
+        return self.answer_length_for(len(prompt))
 
     def answer_length_for(self, prompt_length: int) -> int:
         """The tokens in the answer to a prompt of this many tokens. Refuses a prompt that the model cannot take."""
@@ -259,7 +266,7 @@ class SequenceSolver(PortableModel):
         if "return_trajectory" in options:
             raise ValueError("The pipeline returns no trajectory: call the model's `generate`.")
         options = {"keep_valid": True, **options}
-        answer_lengths = [self.answer_length_for(len(prompt)) for prompt in prompts]
+        answer_lengths = [self.answer_length_of(prompt) for prompt in prompts]
         results = {}
         for length in dict.fromkeys(answer_lengths):
             rows = [row for row, answer_length in enumerate(answer_lengths) if answer_length == length]

@@ -14,8 +14,9 @@ class SolverConfig(PortableConfig):
 
     Args:
         backbone: "sequence", the paper's Transformer; "grid", which needs square boards; or "geometric", a network
-            made for the `task`, which runs its layers `num_loops` times in each evaluation. Or a module class of
-            your own, built from the config, whose `forward(input_ids, attention_mask, state, t)` returns logits.
+            made from the `task`'s `groups` or `geometry`, which runs its layers `num_loops` times in each evaluation.
+            Or a module class of your own, built from the config, whose
+            `forward(input_ids, attention_mask, state, t)` returns logits.
         hidden_size, num_hidden_layers, num_attention_heads, dropout: The network's shape and dropout. The geometric
             backbone reads only the first two.
         max_position_embeddings: Room for the input, any trace and the answer on the sequence backbone, in
@@ -28,11 +29,12 @@ class SolverConfig(PortableConfig):
             into shorter pieces, which are far easier to learn from.
         task: The `Puzzle` that reads inputs and checks answers: "maze", "sudoku", "maze_hard", "countdown" or a
             subclass of your own. None is for plain strings.
+        group_kinds: The keys of the task's `groups`, each of which gets its own weights. A recipe finds them.
         lay_out: Whether the geometric backbone has a maze moved onto its lattice of cells, and takes solid wall for
             the edge of the board. False in checkpoints of version 0.1, which read a square maze as it is.
         characters: The vocabulary after the five special tokens. `vocab_size` follows from it.
         answer_length: Tokens in an answer, with `[EOS]`. None means as many as the prompt has, and the trainer
-            replaces it with the length that it finds in the data, unless the model takes mazes of any size.
+            replaces it with the length that it finds in the data, unless the model takes puzzles of any size.
         trained_sizes: The `size_name` of each puzzle that it was trained on. It refuses others, unless this is None.
         default_num_steps, default_sampler, default_do_sample: What `generate` uses unless told otherwise.
             None stands for the paper's choice for the method.
@@ -61,6 +63,7 @@ class SolverConfig(PortableConfig):
     lay_out: Flag = True
     rotary: Flag = False
     patch_size: Count = 1
+    group_kinds: list[str] | None = None
 
     carry_state = False  # an option of the FLM alone
 
@@ -102,8 +105,13 @@ class SolverConfig(PortableConfig):
         return self.puzzle.geometry if self.puzzle else None
 
     @property
+    def has_groups(self) -> bool:
+        """Whether the network is made from the puzzle's `groups`."""
+        return self.backbone == "geometric" and bool(self.puzzle and self.puzzle.defines("groups"))
+
+    @property
     def needs_squares(self) -> bool:
-        return self.backbone in ("grid", "geometric")
+        return self.backbone in ("grid", "geometric") and not self.has_groups
 
     @property
     def has_boards(self) -> bool:
@@ -113,7 +121,7 @@ class SolverConfig(PortableConfig):
     @property
     def takes_any_size(self) -> bool:
         """Whether training leaves `answer_length` open."""
-        return self.backbone == "geometric" and self.geometry in ("lattice", "pixels")
+        return self.has_groups or (self.backbone == "geometric" and self.geometry in ("lattice", "pixels"))
 
     def layout_of(self, puzzle: str, side: int = 0) -> Layout | None:
         """None if this model reads the parsed puzzle as it is."""

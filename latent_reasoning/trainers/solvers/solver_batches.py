@@ -10,6 +10,7 @@ from torch.nn import functional as F
 from tqdm.auto import tqdm
 
 from latent_reasoning.modeling.puzzles.puzzle import Puzzle
+from latent_reasoning.modeling.solvers.backbones.listed_groups import list_pairs
 from latent_reasoning.modeling.solvers.processes.cot import TRACE_END, CoTConfig
 from latent_reasoning.modeling.solvers.solver import SequenceSolver, pad_prompts
 from latent_reasoning.modeling.solvers.solver_config import SolverConfig
@@ -28,7 +29,7 @@ def prepare_examples(dataset: Any, model: SequenceSolver, origin: str) -> Datase
         config.trained_sizes = sorted({*(config.trained_sizes or []), *map(puzzle.size_name, examples[:]["input"])})
     examples = training_rows(examples, config)
     if config.takes_any_size:
-        if len(sizes := set(map(len, examples[:]["input"]))) > 1:
+        if not config.has_groups and len(sizes := set(map(len, examples[:]["input"]))) > 1:
             raise ValueError(f"{origin} mixes mazes of {min(sizes)} and {max(sizes)} characters; a batch has one size.")
     elif config.answer_length is None:
         config.answer_length = max(map(len, examples[:]["output"])) + 1
@@ -67,12 +68,27 @@ def _check_fit(row: dict[str, str], model: SequenceSolver) -> None:
     config, prompt_length, output_length = model.config, len(row["input"]) + 1, len(row["output"]) + 1
     for role, text in row.items():
         model.require_known_characters(text, role)
+    if config.has_groups:
+        return _check_pairs(row, config)
     answer_length = model.answer_length_for(prompt_length)
     if output_length > answer_length or (config.has_boards and output_length < answer_length):
         raise ValueError(f"The output has {output_length - 1} characters, and the model writes {answer_length - 1}.")
     length = prompt_length + len(row["trace"]) + output_length
     if row["trace"] and length > config.max_position_embeddings:
         raise ValueError(f"With its trace it takes {length} tokens, more than `max_position_embeddings`.")
+
+
+def _check_pairs(row: dict[str, str], config: SolverConfig) -> None:
+    token_id = list_tokens(config.characters).index
+    places, _, num_positions = list_pairs(config, [*map(token_id, row["input"])])
+    if num_positions != len(row["output"]):
+        raise ValueError(
+            f"The output has {len(row['output'])} characters, and `groups` names {num_positions} positions."
+        )
+    named = set(places.tolist())
+    for position, symbol in enumerate(row["output"]):
+        if position * config.vocab_size + token_id(symbol) not in named:
+            raise ValueError(f"The output has {symbol!r} at position {position}, and no group holds that pair.")
 
 
 class SolverCollator:

@@ -10,7 +10,6 @@ from latent_reasoning.modeling.solvers.processes.held_sampler import Check, held
 from latent_reasoning.modeling.solvers.solver_tokenizer import EOS_ID, PAD_ID
 
 SOLVED_STEPS = 2  # a puzzle stays for one step after it is solved, so that the model learns to keep a solution
-MIN_MEAN_STAY = 4  # steps, in a pool that is fed from a generator
 
 
 class RolloutPool:
@@ -76,9 +75,8 @@ class RolloutPool:
         new = {"input_ids": input_ids, "labels": labels, "prediction": prediction, **counters}
         if not self.rows or len(labels) > len(self.rows["labels"]):
             return new
-        width = max(input_ids.shape[1], self.rows["input_ids"].shape[1])
-        for rows in (new, self.rows):
-            rows["input_ids"] = F.pad(rows["input_ids"], (width - rows["input_ids"].shape[1], 0), value=PAD_ID)
+        _widen(new, self.rows)
+        _widen(self.rows, new)
         if not self.is_full:
             blank = {name: rows.new_zeros(len(labels), *rows.shape[1:]) for name, rows in self.rows.items()}
             return {name: torch.cat([self.rows[name], rows])[: self.size] for name, rows in (blank | new).items()}
@@ -91,6 +89,14 @@ class RolloutPool:
             name: rows.index_copy(0, places, new[name][: len(places)]) if name in new else rows.index_fill(0, places, 0)
             for name, rows in self.rows.items()
         }
+
+
+def _widen(rows: dict[str, Tensor], others: dict[str, Tensor]) -> None:
+    """Pads prompts and answers to those of `others`."""
+    before, after = (max(0, others[name].shape[1] - rows[name].shape[1]) for name in ("input_ids", "labels"))
+    rows["input_ids"] = F.pad(rows["input_ids"], (before, 0), value=PAD_ID)
+    rows["labels"] = F.pad(rows["labels"], (0, after), value=EOS_ID)
+    rows["prediction"] = F.pad(rows["prediction"], (0, 0, 0, after))
 
 
 def _relabelled(rows: dict[str, Tensor], answers: Tensor, is_sure: Tensor, check: Check) -> Tensor:

@@ -1,14 +1,15 @@
-"""Trains any of the sequence solvers."""
+"""Trains any of the sequence solvers, as the FLM paper does. A model with a `held_time` adds held_training.py."""
 
-import math
-import re
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import torch
+from accelerate.utils import DynamoBackend
 from datasets import Dataset
 from safetensors.torch import load_file, load_model, save_model
 from torch import Tensor
@@ -20,29 +21,24 @@ from transformers.utils import SAFE_WEIGHTS_NAME
 
 from latent_reasoning.hub_cards.card import ModelDescription, public_name
 from latent_reasoning.hub_cards.solver_card import describe_solver
-from latent_reasoning.modeling.compiled.sudoku_kernel import run_sudoku_layer
-from latent_reasoning.modeling.core.options import require_int, require_number
-from latent_reasoning.modeling.solvers.backbones.geometric_backbones import SudokuBackbone
-from latent_reasoning.modeling.solvers.solver_tokenizer import EOS_ID, list_tokens
+from latent_reasoning.modeling.core.options import Share, check_fields
+from latent_reasoning.modeling.solvers.backbones.looped_backbone import LoopedBackbone
+from latent_reasoning.modeling.solvers.solver_tokenizer import EOS_ID, PAD_ID, list_tokens
 from latent_reasoning.tasks.puzzles.solver_data import with_data
 from latent_reasoning.trainers.common.base import BaseConfig, BaseTrainer
 from latent_reasoning.trainers.common.portable_trainer import load_model_and_tokenizer
-from latent_reasoning.trainers.common.rollout_files import load_rollout_file, save_rollout_file
 from latent_reasoning.trainers.common.sharded_sampling import WholeCopy
 from latent_reasoning.trainers.solvers.ema import WeightAverage
 from latent_reasoning.trainers.solvers.endless_examples import EndlessExamples
-from latent_reasoning.trainers.solvers.muon import MuonWithAdamW
+from latent_reasoning.trainers.solvers.held_training import HeldOptions, held_training
 from latent_reasoning.trainers.solvers.solver_batches import SolverCollator, prepare_examples, training_row
-from latent_reasoning.trainers.solvers.solver_rollouts import MIN_MEAN_STAY, SOLVED_STEPS, RolloutPool
-from latent_reasoning.trainers.solvers.working_loss import require_working, working_losses
+from latent_reasoning.trainers.solvers.solver_optimizer import HIDDEN, MuonWithAdamW
 
 TRAINED_WEIGHTS_NAME = "trained_weights.safetensors"
-ROLLOUT_OPTIONS = ("rollout_steps", "teacher_share", "teacher_pull", "working_weight")
-HIDDEN = re.compile(r"\.(blocks|neighbours|layers)\.")
 
 
 @dataclass
-class SequenceSolvingConfig(BaseConfig):
+class SequenceSolvingConfig(HeldOptions, BaseConfig):
     """The defaults are the FLM paper's for mazes (Table 6), apart from the batch size and the number of epochs."""
 
     REFUSED = (*BaseConfig.REFUSED, "deepspeed", "max_length")
@@ -54,35 +50,14 @@ class SequenceSolvingConfig(BaseConfig):
     warmup_steps: float = field(default=125, metadata={"help": "Steps of linear warm-up."})
     adam_beta2: float = field(default=0.95, metadata={"help": "AdamW's β₂."})
     weight_decay: float = field(default=0.01, metadata={"help": "AdamW's weight decay."})
-    ema_decay: float = field(
+    ema_decay: Share = field(
         default=0.9999, metadata={"help": "Decay of the weight average that is evaluated and saved; 0 turns it off."}
     )
     muon: bool = field(default=False, metadata={"help": "Train the hidden matrices with Muon in place of AdamW."})
     augment: bool = field(default=False, metadata={"help": "Show each puzzle under a random symmetry."})
-    cpu_kernel: bool = field(
-        default=False, metadata={"help": "Run the geometric Sudoku backbone by a C++ kernel on a CPU, in float32."}
-    )
-    rollout_steps: int = field(
-        default=32, metadata={"help": "For a model with a `held_time`: the most steps that a puzzle is trained for."}
-    )
-    teacher_share: float = field(
-        default=0.25, metadata={"help": "The share of those steps whose state is made from the answer."}
-    )
-    teacher_pull: float = field(
-        default=0.0, metadata={"help": "How far the other steps' predictions are moved to the answer, from 0 to 1."}
-    )
-    working_weight: float = field(
-        default=0.0, metadata={"help": "The weight of a loss that teaches the carried state the task's `working`."}
-    )
 
     def __post_init__(self) -> None:
-        require_number("ema_decay", self.ema_decay, 0, 1)
-        require_number("teacher_share", self.teacher_share, 0, 1)
-        require_number("teacher_pull", self.teacher_pull, 0, 1)
-        require_number("working_weight", self.working_weight, 0, 1000)
-        require_int("rollout_steps", self.rollout_steps, 2)
-        if self.cpu_kernel and self.bf16 is None:  # type: ignore[has-type]
-            self.bf16 = False
+        check_fields(self)
         super().__post_init__()
         if self.muon and not self.optim.startswith("adamw_torch"):
             raise ValueError(f"`muon` goes with PyTorch's AdamW, not with `optim`={self.optim.value}.")
@@ -134,21 +109,19 @@ class SequenceSolvingTrainer(BaseTrainer):
             raise ValueError(
                 "`muon` trains the matrices in a backbone's `layers` or `blocks`, and this one has neither."
             )
-        if args.working_weight:
-            require_working(self.puzzle, model.config)
-        if args.cpu_kernel and not isinstance(model.backbone, SudokuBackbone):
-            raise ValueError("`cpu_kernel` is for the task `sudoku` on the `geometric` backbone.")
         if endless and (args.max_steps < 1 or (model.config.puzzle and model.config.puzzle.defines("lay_out"))):
             raise ValueError("`endless` needs `max_steps`, and a task without `lay_out`.")
         self.solver = self._sampler = model
         self.started_from = model.name_or_path
-        self.pool = _build_pool(model, args, bool(endless))
+        self.held = held_training(model, args, bool(endless))
         self.average = WeightAverage(model, args.ema_decay)
         self._scores: dict[str, list[Tensor]] = {}
         data = {"train_dataset": train_dataset, "eval_dataset": eval_dataset}
         super().__init__(model, args, tokenizer, data_collator=SolverCollator(model.config), **data, **kwargs)
         if args.torch_compile:
             self.data_collator.keep_shape(self.train_dataset)
+        if isinstance(model.backbone, LoopedBackbone):  # `_compiling` compiles its layers in place of the whole
+            self.accelerator.state.dynamo_plugin.backend = DynamoBackend.NO
         self.endless = None if endless is None else self._endless_rows(endless)
         if self.is_deepspeed_enabled or (self.is_fsdp_enabled and not self.accelerator.is_fsdp2):
             raise ValueError("SequenceSolvingTrainer does not support DeepSpeed or FSDP1: use DDP or FSDP2.")
@@ -167,8 +140,7 @@ class SequenceSolvingTrainer(BaseTrainer):
 
     def _endless_rows(self, source: str) -> DataLoader:
         args = self.args
-        # Most of a pool's puzzles stay for the next step, and making whole batches for it would starve a GPU.
-        size = math.ceil(args.train_batch_size / (min(MIN_MEAN_STAY, args.rollout_steps) if self.pool else 1))
+        size = self.held.new_rows_per_step if self.held else args.train_batch_size
         count = size * args.max_steps * args.gradient_accumulation_steps * args.world_size
         rows = EndlessExamples(source, self.solver, args.seed if args.data_seed is None else args.data_seed, count)
         return DataLoader(rows, size, collate_fn=self.data_collator, num_workers=args.dataloader_num_workers)
@@ -176,14 +148,11 @@ class SequenceSolvingTrainer(BaseTrainer):
     def get_train_dataloader(self) -> DataLoader:
         return super().get_train_dataloader() if self.endless is None else self.accelerator.prepare(self.endless)
 
-    def _kernel(self) -> AbstractContextManager:
-        return self.solver.backbone.running_by(run_sudoku_layer) if self.args.cpu_kernel else nullcontext()
-
     def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> Any:
         self._scores = {}
         # Each process's puzzles settle in their own time, so it samples from a whole copy of a sharded model.
         sampler = self._whole.gathered(self.args.device) if self._whole else nullcontext(self.solver)
-        with self.average.applied(), self._kernel(), sampler as self._sampler:
+        with self.average.applied(), sampler as self._sampler:
             output = super().evaluation_loop(*args, metric_key_prefix=metric_key_prefix, **kwargs)
         for name, rows in self._scores.items():
             output.metrics[f"{metric_key_prefix}_{name}"] = fmean(torch.cat(rows).tolist())
@@ -191,7 +160,7 @@ class SequenceSolvingTrainer(BaseTrainer):
 
     def prediction_step(self, model: Any, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         inputs = self._prepare_inputs(inputs)
-        answers = self._sampler.generate(inputs["input_ids"], inputs["attention_mask"], seed=self.args.seed)
+        answers = self._answers(inputs)
         after_end = (inputs["answers"] == EOS_ID).cumsum(dim=1) > 1
         scores = {"exact_match": ((answers == inputs["answers"]) | after_end).all(dim=1)}
         if self.puzzle:
@@ -200,26 +169,38 @@ class SequenceSolvingTrainer(BaseTrainer):
             self._scores.setdefault(name, []).append(self.gather_function(rows))
         return super().prediction_step(model, inputs, *args, **kwargs)
 
+    def _answers(self, inputs: dict[str, Tensor]) -> Tensor:
+        """Answers of one length are generated together."""
+        ids, answers = inputs["input_ids"], torch.full_like(inputs["answers"], EOS_ID)
+        lengths = ids.new_tensor([self.solver.answer_length_of(row[row != PAD_ID].tolist()) for row in ids.cpu()])
+        for length in lengths.unique().tolist():
+            answers[lengths == length, :length] = self._sampler.generate(ids[lengths == length], seed=self.args.seed)
+        return answers
+
     def compute_loss(self, model: Any, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         if self.args.augment and self.model.training:
             inputs = self._prepare_inputs(self._augmented(inputs))
         inputs = {name: value for name, value in inputs.items() if name != "answers"}
-        with self._kernel(), self._compiled_if_steady():
-            if self.pool is None or not self.model.training:
+        with self._compiling():
+            if not (self.held and self.model.training):
                 return super().compute_loss(model, inputs, *args, **kwargs)
-            output = self.pool.step(model, inputs["input_ids"], inputs["labels"])
-        loss, parts = output.loss, self.pool.health()
-        if self.puzzle and self.args.working_weight:
-            parts["working_loss"], loss, gone_wrong = working_losses(self.solver, self.puzzle, self.pool.rows, output)
-            self.pool.give_up(gone_wrong)  # what follows a mistake cannot be learnt from the state that it left
-            loss = loss + self.args.working_weight * parts["working_loss"]
-        self._record_losses({"loss": loss, **parts})
-        return loss
+            losses = self.held.losses(model, inputs)
+        self._record_losses(losses)
+        return losses["loss"]
 
-    def _compiled_if_steady(self) -> AbstractContextManager:
-        """A graph of their own would cost evaluation and a pool's first steps more than it saves."""
-        is_steady = self.model.training and (self.pool is None or self.pool.is_full)
-        return torch.compiler.set_stance("force_eager") if self.args.torch_compile and not is_steady else nullcontext()
+    def _compiling(self) -> AbstractContextManager:
+        if not self.args.torch_compile:
+            return nullcontext()
+        if not self.model.training or (self.held and not self.held.pool.is_full):
+            return torch.compiler.set_stance("force_eager")  # a graph of their own would cost more than it saves
+        if isinstance(backbone := self.solver.backbone, LoopedBackbone):
+            return backbone.running_by(self._compiled_layer)
+        return nullcontext()
+
+    @cached_property
+    def _compiled_layer(self) -> Callable[..., Tensor]:
+        forward = type(self.solver.backbone.layers[0]).forward
+        return torch.compile(forward, backend=self.args.torch_compile_backend, mode=self.args.torch_compile_mode)
 
     def _augmented(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         """Not in the collator, whose noise a resumed run would not repeat."""
@@ -230,13 +211,7 @@ class SequenceSolvingTrainer(BaseTrainer):
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
         if self.args.muon and self.optimizer is None:
-            weights = dict(self.solver.named_parameters())
-            hidden = [weights.pop(name) for name in list(weights) if weights[name].ndim > 1 and HIDDEN.search(name)]
-            groups = [{"params": hidden, "muon": True}, {"params": list(weights.values()), "weight_decay": 0.0}]
-            betas = self.args.adam_beta1, self.args.adam_beta2
-            self.optimizer: Any = MuonWithAdamW(
-                groups, self.args.learning_rate, betas, self.args.adam_epsilon, self.args.weight_decay, fused=True
-            )
+            self.optimizer: Any = MuonWithAdamW(self.solver, self.args)
         return super().create_optimizer(*args, **kwargs)
 
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
@@ -248,8 +223,8 @@ class SequenceSolvingTrainer(BaseTrainer):
         super()._save_optimizer_and_scheduler(output_dir)
         if self.args.should_save and not self.is_fsdp_enabled:  # FSDP's own files have them
             save_model(self.solver, str(Path(output_dir, TRAINED_WEIGHTS_NAME)))
-        if self.pool is not None:
-            save_rollout_file(output_dir, self.args, self.pool.rows)
+        if self.held:
+            self.held.save(output_dir)
 
     def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
         if self.is_fsdp_enabled:
@@ -260,8 +235,8 @@ class SequenceSolvingTrainer(BaseTrainer):
             self.average.start_from_model()
             if not self.args.save_only_model:
                 load_model(self.solver, Path(resume_from_checkpoint, TRAINED_WEIGHTS_NAME))
-        if self.pool is not None and (saved := load_rollout_file(resume_from_checkpoint, self.args)):
-            self.pool.rows = saved.tensors
+        if self.held:
+            self.held.load(resume_from_checkpoint)
 
     def _load_best_model(self) -> None:
         if self.is_fsdp_enabled:
@@ -278,26 +253,11 @@ class SequenceSolvingTrainer(BaseTrainer):
 
     def describe_model(self) -> ModelDescription:
         rows = self.eval_dataset if isinstance(self.eval_dataset, Dataset) else self.train_dataset
-        names = ("ema_decay", "muon", "augment", *(ROLLOUT_OPTIONS if self.pool else ()))
-        settings = {name: getattr(self.args, name) for name in names}
+        settings = {name: getattr(self.args, name) for name in ("ema_decay", "muon", "augment")}
+        settings |= self.held.settings if self.held else {}
         if self.endless is not None:
             settings["rows"] = "endless"
         if self.started_from:
             settings["trained_further_from"] = public_name(self.started_from)
         inputs = [self.puzzle.from_network(text) if self.puzzle else text for text in rows[:3]["input"]]
         return describe_solver(self.solver, inputs, settings)
-
-
-def _build_pool(model: Any, args: SequenceSolvingConfig, is_endless: bool) -> RolloutPool | None:
-    if getattr(model.config, "held_time", None) is not None:
-        check = model.are_solved if model.config.puzzle and not args.working_weight else None
-        # A finished working must last, and only then is the answer taught.
-        solved_steps = args.rollout_steps if args.working_weight else SOLVED_STEPS
-        size = args.per_device_train_batch_size if is_endless else 0
-        return RolloutPool(
-            model.config, args.rollout_steps, args.teacher_share, check, args.teacher_pull, solved_steps, size
-        )
-    for name in ROLLOUT_OPTIONS:
-        if getattr(args, name) != getattr(SequenceSolvingConfig, name):
-            raise ValueError(f"`{name}` needs an FLM with a `held_time`.")
-    return None

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from latent_reasoning.modeling.puzzles.puzzle import Puzzle
-from latent_reasoning.modeling.solvers.backbones.geometric_backbones import SHARPNESS
+from latent_reasoning.modeling.solvers.backbones.looped_backbone import SHARPNESS
 from latent_reasoning.modeling.solvers.denoiser import cross_entropy
 
 NUM_DIGITS = 10

@@ -57,7 +57,7 @@ def test_a_run_resumed_with_workers_ends_as_an_unbroken_one_on_puzzles_beyond_it
         trainer = SequenceSolvingTrainer(model, args, table, endless="doubled90")
         trainer.train(resume)
         weights.append(model.state_dict())
-        assert len(prompts := trainer.pool.rows["input_ids"]) == 8 and len(prompts.unique(dim=0)) > 2
+        assert len(prompts := trainer.held.pool.rows["input_ids"]) == 8 and len(prompts.unique(dim=0)) > 2
     torch.testing.assert_close(*weights, atol=0, rtol=0)
 
 

@@ -1,0 +1,40 @@
+"""`torch.optim.Muon` for a solver's hidden matrices and AdamW for the rest, as the one optimiser of a Trainer."""
+
+import re
+from typing import Any
+
+import torch
+from torch import nn
+from transformers import TrainingArguments
+
+HIDDEN = re.compile(r"\.(blocks|neighbours|layers)\.")
+
+
+class MuonWithAdamW(torch.optim.AdamW):
+    """Its first group goes to Muon, at the usual size of AdamW's updates, so that one learning rate serves both."""
+
+    def __init__(self, model: nn.Module, args: TrainingArguments) -> None:
+        weights = dict(model.named_parameters())
+        hidden = [weights.pop(name) for name in list(weights) if weights[name].ndim > 1 and HIDDEN.search(name)]
+        groups = [{"params": hidden}, {"params": list(weights.values()), "weight_decay": 0.0}]
+        betas = args.adam_beta1, args.adam_beta2
+        super().__init__(groups, args.learning_rate, betas, args.adam_epsilon, args.weight_decay, fused=True)
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        """Muon takes only matrices, so it steps flat views of the weights, and of the momenta that are kept here."""
+        group, states = self.param_groups[0], {}
+        for weight in group["params"]:
+            if weight.grad is None:
+                continue
+            if not self.state[weight]:  # AdamW loads no state without `step`
+                self.state[weight].update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
+            matrix = weight.detach().view(len(weight), -1)
+            matrix.grad, weight.grad = weight.grad.flatten(1), None  # so that AdamW passes it by
+            states[matrix] = {"momentum_buffer": self.state[weight]["momentum"].view_as(matrix)}
+        muon = torch.optim.Muon(
+            [{"params": list(states)}], group["lr"], group["weight_decay"], adjust_lr_fn="match_rms_adamw"
+        )
+        muon.state.update(states)
+        muon.step()
+        return super().step(closure)
