@@ -3,6 +3,7 @@
 import dataclasses
 import random
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from datasets import Dataset, concatenate_datasets
@@ -14,6 +15,7 @@ from latent_reasoning.modeling.core.own_code import load_reference
 from latent_reasoning.modeling.puzzles.puzzle import Puzzle
 from latent_reasoning.modeling.solvers.solver import SequenceSolver
 from latent_reasoning.recipes.methods import METHODS, Method, find_method
+from latent_reasoning.recipes.run_folder import RECIPE_RECORD
 from latent_reasoning.recipes.stage import Options, Stage, parse_options
 from latent_reasoning.tasks.puzzles.solver_data import load_examples, parse_generator, with_data
 from latent_reasoning.trainers.solvers.solver_batches import training_rows
@@ -58,6 +60,9 @@ class SolverRecipe:
 def parse_solver_recipe(options: dict[str, Any]) -> tuple[SolverRecipe, dict[str, Any], SequenceSolvingConfig]:
     """The recipe's own options, its `model` section and the trainer's options."""
     options = dict(options)
+    # A run that version 0.2 began with its C++ kernel goes on in PyTorch, at the same precision.
+    if Path(str(options.get("output_dir")), RECIPE_RECORD).exists() and options.pop("cpu_kernel", False):
+        options.setdefault("bf16", False)
     model_options = options.pop("model", None) or {}
     if not isinstance(model_options, dict):
         raise ValueError("`model` must be a mapping of config options, set by flags such as `--model.hidden_size 64`.")

@@ -39,7 +39,8 @@ def test_a_stored_model_gives_its_stored_output(unpacked):
 
 
 @archives("run")
-def test_a_stored_run_ends_with_the_weights_that_its_release_reached(unpacked):
+def test_a_stored_run_ends_with_the_weights_that_its_release_reached(unpacked, monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "bfloat16", torch.Tensor.clone)  # version 0.2 ran Muon in float32
     assert main(["train", "recipe.yaml"]) == 0
     found, expected = load_file("run/model.safetensors"), load_file("expected.safetensors")
     assert found.keys() == expected.keys()

@@ -138,7 +138,7 @@ def test_what_a_puzzle_lacks_is_named(tmp_path):
     (tmp_path / "a.txt").write_text("42\n")
     for call, message in [
         (lambda: load_examples(tmp_path / "a.txt", Half), "line 1: The output is missing"),
-        (lambda: tiny_solver(FLM, task=Half, backbone="geometric"), "has no `geometry`"),
+        (lambda: tiny_solver(FLM, task=Half, backbone="geometric"), "has no `geometry` or `groups`"),
         (lambda: tiny_solver(FLM, task=type("Empty", (Puzzle,), {})), "needs the method `is_solved"),
         (lambda: tiny_solver(FLM, task=dict), "subclass of `latent_reasoning.Puzzle`"),
         (lambda: FlowLMConfig(task="three_sat.py:ThreeSat"), "runs no file"),
