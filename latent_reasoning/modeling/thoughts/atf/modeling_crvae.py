@@ -168,7 +168,7 @@ class CRVAEModel(BackboneWrapper):
         tokens = embeds[ids != IGNORE][chunk_index[chunk_index != PADDING] > PROMPT]
         chunk_means = _chunk_means(self._bind(tokens, _places(chunk_index)), chunk_index)
         embeds = embeds.index_put((is_slot,), (chunk_means[:, None] + slots).flatten(0, 1).to(embeds.dtype))
-        states, _ = self.run_backbone(embeds)
+        states, _ = self.run_backbone(embeds, needed=is_slot)
         features = F.rms_norm(states[is_slot].float(), states.shape[-1:])
         if self.config.keep_order:  # a mean of embeddings is faint beside the slot's own, and lost in the layers
             features = features / 4 + F.rms_norm(chunk_means, states.shape[-1:]).repeat_interleave(per_chunk, 0)
