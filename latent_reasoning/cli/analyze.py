@@ -6,7 +6,9 @@ from pathlib import Path
 
 from latent_reasoning import analysis
 from latent_reasoning.cli.loading import load_model
+from latent_reasoning.modeling.core.checkpoint_files import read_json
 from latent_reasoning.modeling.core.options import require_known
+from latent_reasoning.modeling.core.portable import weights_digest
 from latent_reasoning.recipes.recipe_files import parse_flags
 from latent_reasoning.tasks.puzzles.solver_data import load_examples
 
@@ -40,9 +42,14 @@ def run(args: argparse.Namespace, extra: list[str]) -> None:
         limit = FLM_ANALYSES[args.analysis] if args.limit is None else args.limit
         examples = load_examples(args.data, getattr(models[0].config, "task", None), args.split, limit)
         source = {"data": args.data, "split": args.split, "examples": len(examples)}
-        report = analyse(models[0], examples, **options)
+        inputs: tuple = models[0], examples
     else:
         source = {"question": args.question}
-        report = analyse(models, args.question, **options)
-    report.save(args.output_dir, {"models": args.models, **source, **defaults, **options})
+        inputs = models, args.question
+    weights = list(map(weights_digest, models))
+    settings = {"models": args.models, "weights": weights, **source, **defaults, **options}
+    if (file := args.output_dir / f"{args.analysis}.json").exists() and read_json(file).get("settings") != settings:
+        raise ValueError(f"{file} is of another model or other settings. Choose another `--output_dir`.")
+    report = analyse(*inputs, **options)
+    report.save(args.output_dir, settings)
     print(report.markdown(), end="")

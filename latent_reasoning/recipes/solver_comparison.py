@@ -11,7 +11,7 @@ from typing import Any
 from accelerate import PartialState
 
 from latent_reasoning.data.bad_rows import BadRows
-from latent_reasoning.evaluation.run_record import SOLVERS, results_folder
+from latent_reasoning.evaluation.run_record import SOLVER_JOURNAL, SOLVERS, results_folder
 from latent_reasoning.evaluation.solver_report import require_room, write_report
 from latent_reasoning.evaluation.solver_sweep import Score, Sweep, evaluate_solver
 from latent_reasoning.hub_cards.card import public_options
@@ -21,10 +21,8 @@ from latent_reasoning.recipes.recipe import claim_output_dir, run_recipe
 from latent_reasoning.recipes.recipe_files import find_recipe, overlaid, read_recipe
 from latent_reasoning.recipes.run_folder import require_run_name
 from latent_reasoning.recipes.solver_recipe import parse_solver_recipe, recipe_config, solver_class
-from latent_reasoning.runtime.folders import read_json, write_json
 from latent_reasoning.runtime.processes import is_main_process, join_processes, on_main
 
-SCORES_NAME = "_scores.json"
 TRIED_ROWS = 20  # of each source, before training
 
 
@@ -34,10 +32,6 @@ class SharedBadRows(BadRows):
     def _note(self, message: str) -> None:
         if message not in self.messages:
             super()._note(message)
-
-    def repeat(self, messages: list[str]) -> None:
-        for message in messages:
-            self._note(message)
 
 
 def run_comparison(options: dict[str, Any], recipe_folder: Path, bad_rows: SharedBadRows | None = None) -> list[Score]:
@@ -104,21 +98,7 @@ def _sweep_for(run: dict[str, Any], evaluation: dict[str, Any]) -> Sweep:
 
 
 def _score_run(name: str, run: dict[str, Any], sweep: Sweep, bad_rows: SharedBadRows) -> list[Score]:
-    record = Path(run["output_dir"], SCORES_NAME)
-    # A test file that was edited since has to be scored again.
-    key = {
-        **dataclasses.asdict(sweep),
-        "edited": [path.stat().st_mtime for path in map(Path, map(str, sweep.data)) if path.exists()],
-    }
-    saved = on_main(lambda: read_json(record) if record.exists() else {})
-    if saved.get("key") == key:
-        bad_rows.repeat(saved.get("skipped", []))
-        return [Score(**score) for score in saved["scores"]]
     config = recipe_config(*parse_solver_recipe(run)[:2])
     parts = {part: getattr(config, part) for part in config.parts}  # a user's own come from the recipe's files
     model = solver_class(run["method"]).from_pretrained(run["output_dir"], **parts).to(PartialState().device)
-    scores = evaluate_solver(model, sweep, name, bad_rows=bad_rows)
-    if is_main_process():
-        skipped = [message for message in bad_rows.messages if message.startswith(tuple(map(str, sweep.data)))]
-        write_json(record, {"key": key, "scores": list(map(dataclasses.asdict, scores)), "skipped": skipped})
-    return scores
+    return evaluate_solver(model, sweep, name, Path(run["output_dir"], SOLVER_JOURNAL), bad_rows)

@@ -176,6 +176,7 @@ def test_each_analysis_runs_by_one_command(name, task, flags, tmp_path, capsys):
     record = json.loads((tmp_path / f"{name}.json").read_text())
     assert len(capsys.readouterr().out.splitlines()) == len(record["rows"]) + 2 and record["settings"]["seed"] == 0
     assert (tmp_path / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+    assert main([*command, *flags, "--seed", "1"]) == 1 and "other settings" in capsys.readouterr().err
     assert main([*command, "--num_step", "2"]) == 1 and "Did you mean `num_steps`" in capsys.readouterr().err
 
 

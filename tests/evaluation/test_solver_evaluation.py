@@ -5,10 +5,10 @@ import pytest
 
 from latent_reasoning.cli.main import main
 from latent_reasoning.data.bad_rows import BadRows
+from latent_reasoning.evaluation import solver_sweep
 from latent_reasoning.evaluation.intervals import wilson_interval
 from latent_reasoning.evaluation.solver_report import markdown_tables, plot_accuracy
 from latent_reasoning.evaluation.solver_sweep import Sweep, evaluate_solver
-from latent_reasoning.recipes import solver_comparison
 from latent_reasoning.recipes.recipe_files import read_recipe
 from latent_reasoning.recipes.solver_comparison import plan_runs, run_comparison
 from latent_reasoning.recipes.solver_recipe import parse_solver_recipe
@@ -68,7 +68,7 @@ def comparison(folder):
         "recipe": "base.yaml",
         "output_dir": str(folder / "out"),
         "runs": {"deep": {"method": "d3pm", "model": {"num_hidden_layers": 2}}, "CoT": {"method": "cot"}},
-        "evaluation": {"data": str(folder / "test.csv"), "num_steps": [1, 2], "decodings": "greedy"},
+        "evaluation": {"data": str(folder / "test.csv"), "num_steps": [1, 2], "decodings": "greedy", "num_timed": 0},
     }
 
 
@@ -83,7 +83,7 @@ def test_a_comparison_trains_each_run_once_and_reports_them_together(tmp_path, m
 
     saved_at = (out / "deep" / "model.safetensors").stat().st_mtime_ns
     with monkeypatch.context() as patch:
-        patch.delattr(solver_comparison, "evaluate_solver")
+        patch.delattr(solver_sweep, "_count")
         run_comparison(options, tmp_path)
     assert json.loads((out / "results.json").read_text()) == first
     (tmp_path / "test.csv").write_text("input,output\n14,41\n23,32\n")

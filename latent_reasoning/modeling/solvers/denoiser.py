@@ -8,13 +8,13 @@ from torch import Tensor
 
 from latent_reasoning.modeling.core.options import require_flag
 from latent_reasoning.modeling.core.own_code import with_saved_buffers
-from latent_reasoning.modeling.solvers.backbones.grid_backbone import GridBackbone
-from latent_reasoning.modeling.solvers.backbones.group_backbone import GroupBackbone
+from latent_reasoning.modeling.solvers.backbones.grid_backbone import GridBackbone  # travels if used
+from latent_reasoning.modeling.solvers.backbones.group_backbone import GroupBackbone  # travels if used
 from latent_reasoning.modeling.solvers.backbones.listed_groups import list_pairs
 from latent_reasoning.modeling.solvers.backbones.looped_backbone import LoopedBackbone
-from latent_reasoning.modeling.solvers.backbones.maze_backbone import MazeBackbone, PixelBackbone
-from latent_reasoning.modeling.solvers.backbones.sequence_backbone import SequenceBackbone
-from latent_reasoning.modeling.solvers.backbones.sudoku_backbone import SudokuBackbone
+from latent_reasoning.modeling.solvers.backbones.maze_backbone import MazeBackbone, PixelBackbone  # travels if used
+from latent_reasoning.modeling.solvers.backbones.sequence_backbone import SequenceBackbone  # travels if used
+from latent_reasoning.modeling.solvers.backbones.sudoku_backbone import SudokuBackbone  # travels if used
 from latent_reasoning.modeling.solvers.solver import Sampling, SequenceSolver, SolverLoss, SolverOutput
 from latent_reasoning.modeling.solvers.solver_config import SolverConfig
 from latent_reasoning.modeling.solvers.solver_tokenizer import PAD_ID
@@ -139,7 +139,7 @@ class DenoisingSolver(SequenceSolver):
 
     def best_row_count(self, input_ids: Tensor, answer_length: int) -> int:
         most = super().best_row_count(input_ids, answer_length)
-        is_grouped = isinstance(self.backbone, GroupBackbone)
+        is_grouped = hasattr(self.backbone, "count_vectors")
         vectors = self.backbone.count_vectors(input_ids[:1]) if is_grouped else answer_length
         return min(most, max(1, VECTORS_IN_CACHE * torch.get_num_threads() // vectors)) if input_ids.is_cpu else most
 

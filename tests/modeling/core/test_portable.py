@@ -117,6 +117,7 @@ def test_a_checkpoint_gets_only_the_files_that_its_class_needs(saved, tmp_path):
     )
     assert "modeling_atf" in atf - crvae and "modeling_crvae" in crvae - flm and "solver" in flm - atf
     assert not flm & {"mdlm", "d3pm", "sedd", "cot", "countdown", "maze_rules", "sudoku_rules", "sudoku_text"}
+    assert not flm & {"grid_backbone", "group_backbone", "maze_backbone", "sudoku_backbone"}
     tiny_solver(FLM, task="maze_hard").save_pretrained(tmp_path / "maze")
     assert {f.stem for f in (tmp_path / "maze").glob("*.py")} - flm == {"maze_layout", "maze_rules", "maze_text"}
 
