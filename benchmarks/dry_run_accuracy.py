@@ -28,7 +28,7 @@ def measure(width: int, layers: int, batch_size: int) -> tuple[float, int]:
     with tempfile.TemporaryDirectory() as folder:
         prepare_trainer(plan_stages(_recipe(folder, 64, 1, 1))[0]).train()  # loads the libraries' code
         options = _recipe(folder, width, layers, batch_size)
-        [cost] = dry_run(options)
+        [cost] = dry_run(options, num_gpus=1)  # by the formula
         gc.collect()
         Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
         before = _status("VmRSS")

@@ -18,7 +18,6 @@ from latent_reasoning.recipes.dry_run import dry_run
 from latent_reasoning.recipes.recipe import plan_stages
 from latent_reasoning.recipes.recipe_files import read_recipe
 from latent_reasoning.recipes.stage import Options
-from latent_reasoning.runtime.fake_tensors import on_the_meta_device
 from latent_reasoning.tasks.puzzles.mazes import generate_mazes
 
 RECIPES = sorted(
@@ -67,7 +66,7 @@ def measure(recipe: Path) -> list[list[object]]:
     for cost in costs:
         memory = (cost.sharded if hardware[3] else cost.memory) / 1e9
         own = options["crvae"] if cost.name == "crvae" else options
-        flops = cost.flops * (1 if "max_steps" in own and cost.name != "encoding" else rows / cost.rows)
+        flops = cost.flops * (1 if "max_steps" in own else rows / cost.rows)
         fits = "yes" if memory <= USABLE * int(hardware[2]) else "no"
         name = f"{recipe.parent.name}/{recipe.stem}"
         table.append([name, hardware[0], cost.name, f"{rows:,}", f"{flops:.1e}", f"{memory:.1f}", fits])
@@ -110,10 +109,7 @@ def _save_stand_in(name: str, rows: Dataset, folder: Path) -> str:
         if earlier["method"] == "text_cot":
             return _save_stand_in(earlier["model_name_or_path"], rows, folder)
         stage = plan_stages({**_with_traces(earlier, folder / "earlier")[0], "use_cpu": True})[-1]
-        stage.data = {"train_dataset": rows}
-        with on_the_meta_device():
-            model = stage.build_model(load_weights=False)
-        parts = [model.config, model.generation_config, model.saved_tokenizer]
+        parts = list(stage.outline({"train_dataset": rows}))
     else:
         tokenizer = build_tokenizer(rows, vocab_size=258)
         options = {"bos_token_id": None, "eos_token_id": tokenizer.eos_token_id}

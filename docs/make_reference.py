@@ -21,7 +21,7 @@ A class lists what it adds or changes; the options that it has from Transformers
 # What users meet without importing it.
 UNEXPORTED = {
     "Recipes": [
-        "recipes.recipe_stage:BackboneOptions",
+        "recipes.backbone_recipe:BackboneOptions",
         "data.traces:TraceSource",
         "recipes.atf_grpo_recipe:GRPORecipe",
         "recipes.solver_recipe:SolverRecipe",

@@ -7,6 +7,7 @@ import torch
 from torch.utils._pytree import tree_map_only
 
 from latent_reasoning.modeling.thoughts.atf.thought_heads import HEADS
+from latent_reasoning.recipes import recipe
 from latent_reasoning.recipes.methods import METHODS
 from latent_reasoning.recipes.recipe import plan_stages, prepare_trainer, run_recipe
 from latent_reasoning.trainers.atf.thought_batches import lay_out
@@ -115,8 +116,11 @@ def test_a_solver_samples_with_bfloat16_weights(model_class, sampler):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
-def test_a_recipe_trains_under_bfloat16_and_keeps_float32_weights(method, tmp_path):
+def test_a_recipe_trains_under_bfloat16_and_keeps_float32_weights(method, tmp_path, monkeypatch):
     options, trainers = tiny_recipe(method, tmp_path, bf16=True), []
-    run_recipe(options, prepare=lambda stage: trainers.append(prepare_trainer(stage)) or trainers[-1])
+    monkeypatch.setattr(
+        recipe, "prepare_trainer", lambda stage: trainers.append(prepare_trainer(stage)) or trainers[-1]
+    )
+    run_recipe(options)
     assert trainers[-1].accelerator.mixed_precision == "bf16" and trainers[-1].state.global_step == 2
     assert all(weight.dtype == torch.float32 and weight.isfinite().all() for weight in trainers[-1].model.parameters())

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from latent_reasoning.recipes.dry_run import NOTE, cost_table, dry_run
+from latent_reasoning.recipes.dry_run import cost_report, dry_run
 from latent_reasoning.recipes.recipe import run_recipe
 from latent_reasoning.recipes.recipe_files import read_recipe, shipped_recipes
 from latent_reasoning.recipes.run_folder import recorded_recipe
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dry_run",
         action="store_true",
-        help="check the options and the data, and print each stage's rows, tokens, FLOPs and memory",
+        help="check the options and the data, and print each stage's rows, tokens, FLOPs, memory and time",
     )
     parser.add_argument("--num_gpus", type=int, help="size the dry run for this many GPUs, and not for this machine")
 
@@ -29,8 +29,7 @@ def run(args: argparse.Namespace, extra: list[str]) -> None:
     is_run = source.is_dir() and args.recipe not in shipped_recipes()  # `./atf` is the folder
     options = recorded_recipe(source, extra) if is_run else read_recipe(args.recipe, extra)
     if args.dry_run:
-        rows = cost_table(dry_run(options, args.num_gpus), args.num_gpus or 1)
-        print(*(f"| {' | '.join(row)} |" for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]]), "", NOTE, sep="\n")
+        print(cost_report(dry_run(options, args.num_gpus), args.num_gpus or 1))
         return
     if args.num_gpus is not None:
         raise ValueError(

@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
-from datasets import Dataset
-from transformers import PreTrainedModel, Trainer
+from transformers import AutoConfig, AutoTokenizer, Trainer
 
 from latent_reasoning.checkpoints import locate
+from latent_reasoning.hub_cards.card import is_hub_id
 from latent_reasoning.recipes import recipe_data
-from latent_reasoning.recipes.methods import Method
-from latent_reasoning.recipes.recipe_stage import lora_config, refuse_trl_names
-from latent_reasoning.recipes.stage import Options, Stage, parse_options, without_weights
+from latent_reasoning.recipes.backbone_recipe import lora_config, refuse_trl_names
+from latent_reasoning.recipes.run_folder import as_begun
+from latent_reasoning.recipes.stage import Data, Options, Outline, Stage, parse_options
 from latent_reasoning.tasks.grading.checkers import default_checker, load_checker
 from latent_reasoning.tasks.math.math_rewards import load_math_prompts
-from latent_reasoning.trainers.common.portable_trainer import load_model_and_tokenizer
+from latent_reasoning.trainers.grpo.atf_grpo_config import ATFGRPOConfig
+from latent_reasoning.trainers.grpo.atf_grpo_trainer import ATFGRPOTrainer
 
 DATA_OPTIONS = tuple(name for name in recipe_data.DATA_OPTIONS if name != "answer_style")
 
@@ -31,32 +33,26 @@ class GRPORecipe:
     lora: dict | None = None
 
 
-class GRPOStage(Stage):
-    def __init__(self, method: Method, options: Options) -> None:
-        super().__init__(method, options)
-        refuse_trl_names(options)
-        own = {name: value for name, value in options.items() if name not in DATA_OPTIONS}
-        self.recipe, self.args = parse_options(own, GRPORecipe, method.args_class)
-        self.peft_config = lora_config(self.recipe.lora)
-        self.sources = recipe_data.source_names(options)
-        self.checker = load_checker(options.get("checker") or default_checker(self.sources))
+def plan_grpo(given: Options) -> list[Stage]:
+    options = as_begun("atf_grpo", given)
+    refuse_trl_names(options)
+    own = {name: value for name, value in options.items() if name not in DATA_OPTIONS}
+    recipe, args = parse_options(own, GRPORecipe, ATFGRPOConfig)
+    source, peft_config = locate(recipe.model_name_or_path), lora_config(recipe.lora)
+    sources = recipe_data.source_names(options)
+    checker = load_checker(options.get("checker") or default_checker(sources))
 
-    def load_data(self) -> dict[str, Dataset]:
-        return recipe_data.load_recipe_data(
-            self.options, partial(load_math_prompts, needs_answer=self.checker.needs_gold)
-        )
+    def load_data() -> Data:
+        return recipe_data.load_recipe_data(options, partial(load_math_prompts, needs_answer=checker.needs_gold))
 
-    def build_model(self, load_weights: bool = True) -> PreTrainedModel:
-        source = locate(self.recipe.model_name_or_path)
-        if not load_weights:
-            return without_weights(source, dtype=(self.args.model_init_kwargs or {}).get("dtype", "float32"))
-        return load_model_and_tokenizer(source, self.args, None)[0]
+    def outline(data: Data) -> Outline:
+        if not Path(source).is_dir() and not is_hub_id(source):
+            raise ValueError(f"{source} is not a folder or a Hub id: train that model first.")
+        return Outline(*(auto.from_pretrained(source, trust_remote_code=False) for auto in (AutoConfig, AutoTokenizer)))
 
-    def build_trainer(self, model: PreTrainedModel) -> Trainer:
-        init_kwargs, self.args.model_init_kwargs = self.args.model_init_kwargs, None  # `build_model` has used them
-        reward = self.checker.reward if self.checker.name else None
-        trainer = self.method.trainer_class(
-            model, reward, args=self.args, peft_config=self.peft_config, read_layout=False, **self.data
-        )
-        self.args.model_init_kwargs = init_kwargs
-        return trainer
+    def build_trainer(model: str, data: Data) -> Trainer:
+        reward = checker.reward if checker.name else None
+        return ATFGRPOTrainer(model, reward, args, peft_config=peft_config, read_layout=False, **data)
+
+    starts_from = {"model_name_or_path": recipe.model_name_or_path}
+    return [Stage("atf_grpo", given, args, sources, starts_from, load_data, outline, lambda _: source, build_trainer)]

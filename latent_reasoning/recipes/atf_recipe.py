@@ -1,20 +1,20 @@
-"""`method: atf` trains a CR-VAE, and then an ATF model on its registers. `method: text_cot` is its written twin."""
+"""`method: atf` trains a CR-VAE, and then an ATF model on its registers."""
 
+from functools import partial
 from pathlib import Path
 
-from datasets import Dataset
-from transformers import AutoConfig, PreTrainedModel, Trainer
+from transformers import AutoConfig
 
 from latent_reasoning.data.bad_rows import drop_rows
 from latent_reasoning.evaluation.diagnosis import codec_scores
 from latent_reasoning.modeling.core.options import require_known, require_number
 from latent_reasoning.modeling.thoughts.atf.crvae_link import require_crvae_fits
 from latent_reasoning.modeling.thoughts.atf.modeling_crvae import CRVAEModel
-from latent_reasoning.recipes.methods import METHODS, Method
+from latent_reasoning.recipes.backbone_recipe import BackboneRecipe
 from latent_reasoning.recipes.recipe_data import DATA_OPTIONS
-from latent_reasoning.recipes.recipe_stage import BackboneStage
 from latent_reasoning.recipes.run_folder import STAGES_FOLDER, trained_without
-from latent_reasoning.recipes.stage import Options, Stage
+from latent_reasoning.recipes.stage import Data, Options, Stage
+from latent_reasoning.trainers.atf.atf_sft_trainer import ATFSFTConfig
 from latent_reasoning.trainers.atf.crvae_trainer import curriculum_stages
 from latent_reasoning.trainers.atf.encoding import tokenize_rationales
 from latent_reasoning.trainers.common.base import length_limit
@@ -39,78 +39,55 @@ SHARED_OPTIONS = (
 )
 
 
-class TextStage(BackboneStage):
-    """It takes an ATF recipe as it is, so that `--method text_cot` has the same data, backbone and schedule."""
-
-    SECTIONS = ("crvae", "min_codec_accuracy")
-
-
-class ATFStage(BackboneStage):
-    """`crvae` is the folder or Hub id of the codec, and None for a model that does not think.
-
-    With `min_codec_accuracy`, the stage starts only if the codec returns that share of the steps exactly.
-    """
-
-    SECTIONS = TextStage.SECTIONS
-
-    def __init__(self, method: Method, options: Options) -> None:
-        super().__init__(method, options)
-        self.args.encoding_cache_dir = self.args.encoding_cache_dir or str(self.folder / STAGES_FOLDER / "registers")
-        self.crvae: str | None = None
-        self.crvae_stage: CRVAEStage | None = None
-        self.min_codec_accuracy = options.get("min_codec_accuracy") or 0
-        require_number("min_codec_accuracy", self.min_codec_accuracy, 0, 1)
-        if self.config.max_thoughts == 0:
-            return
-        if isinstance(section := options.get("crvae"), dict):
-            self.crvae_stage = CRVAEStage(self, section)
-            self.crvae, config = str(self.crvae_stage.folder), self.crvae_stage.config
-        elif isinstance(section, str):
-            self.crvae, config = section, AutoConfig.from_pretrained(section, trust_remote_code=False)
-        else:
-            raise ValueError("The recipe needs `crvae`: the options to train one, or the folder or Hub id of one.")
-        require_crvae_fits(config, self.config)
-
-    @property
-    def starts_from(self) -> dict[str, str | None]:
-        return {**super().starts_from, "crvae": self.crvae}
-
-    def earlier_stages(self) -> list[Stage]:
-        return [self.crvae_stage] if self.crvae_stage else []
-
-    def build_trainer(self, model: PreTrainedModel) -> Trainer:
-        if self.crvae is not None and self.min_codec_accuracy:
-            self._require_sound_codec(self.crvae)
-        return self.method.trainer_class(model, self.args, peft_config=self.peft_config, crvae=self.crvae, **self.data)
-
-    def _require_sound_codec(self, source: str) -> None:
-        crvae = CRVAEModel.from_pretrained(source).to(self.args.device)
-        traces = self.data.get("eval_dataset", self.data["train_dataset"])
-        limits = self.args.max_rationale_length, length_limit(self.args, crvae.config), crvae.config.registers_per_chunk
-        first = traces.select(range(min(len(traces), CHECKED_ROWS)))
-        rows = drop_rows(tokenize_rationales(first, crvae, crvae.saved_tokenizer, *limits), "the codec's check")
-        share = codec_scores(crvae, rows, self.args.per_device_eval_batch_size)["codec_from_means"]
-        if share < self.min_codec_accuracy:
-            raise ValueError(
-                f"The codec returns {share:.1%} of the steps exactly, and `min_codec_accuracy` is "
-                f"{self.min_codec_accuracy:.0%}: the head would learn thoughts that have lost the working. Train the "
-                "codec longer (`--crvae.max_steps`) in another `--output_dir`, or go on with `--min_codec_accuracy 0`."
-            )
+def plan_atf(options: Options) -> list[Stage]:
+    """`crvae` is a section of options to train a codec with, or the folder or Hub id of one."""
+    atf = BackboneRecipe("atf", options)
+    stage, earlier = atf.stage(), []
+    atf.args.encoding_cache_dir = atf.args.encoding_cache_dir or str(stage.folder / STAGES_FOLDER / "registers")
+    min_accuracy = options.get("min_codec_accuracy") or 0
+    require_number("min_codec_accuracy", min_accuracy, 0, 1)
+    if atf.config.max_thoughts == 0:
+        return [stage]
+    if isinstance(section := options.get("crvae"), dict):
+        codec = _codec_recipe(options, section, stage.folder / STAGES_FOLDER / "crvae")
+        earlier.append(codec.stage())
+        # Loading the ATF stage's data also meets that stage's mistakes, hours before it starts.
+        earlier[0].load_data = lambda: stage.data
+        source, config = str(earlier[0].folder), codec.config
+    elif isinstance(section, str):
+        source, config = section, AutoConfig.from_pretrained(section, trust_remote_code=False)
+    else:
+        raise ValueError("The recipe needs `crvae`: the options to train one, or the folder or Hub id of one.")
+    require_crvae_fits(config, atf.config)
+    stage.starts_from["crvae"] = source
+    stage.build_trainer = partial(atf.build_trainer, crvae=source)
+    if min_accuracy:
+        stage.check = partial(_require_sound_codec, source, min_accuracy, atf.args)
+    return [*earlier, stage]
 
 
-class CRVAEStage(BackboneStage):
-    """It trains on the ATF stage's data, whose loading also meets that stage's mistakes, hours before it starts."""
+def _codec_recipe(atf: Options, section: Options, folder: Path) -> BackboneRecipe:
+    require_known(section, section.keys() - {"method", *DATA_OPTIONS})
+    shared = {name: atf[name] for name in (*SHARED_OPTIONS, *DATA_OPTIONS) if name in atf}
+    options = {**shared, "output_dir": str(folder), **section}
+    codec = BackboneRecipe("crvae", {**_backbone_options(atf, options), **options})
+    curriculum_stages(codec.args.initial_registers_per_chunk, codec.config.registers_per_chunk)
+    return codec
 
-    def __init__(self, atf: ATFStage, section: Options) -> None:
-        require_known(section, section.keys() - {"method", *DATA_OPTIONS})
-        shared = {name: atf.options[name] for name in (*SHARED_OPTIONS, *DATA_OPTIONS) if name in atf.options}
-        options = {**shared, "output_dir": str(atf.folder / STAGES_FOLDER / "crvae"), **section}
-        super().__init__(METHODS["crvae"], {**_backbone_options(atf.options, options), **options})
-        curriculum_stages(self.args.initial_registers_per_chunk, self.config.registers_per_chunk)
-        self.name, self.atf = "crvae", atf
 
-    def load_data(self) -> dict[str, Dataset]:
-        return self.atf.data
+def _require_sound_codec(source: str, min_accuracy: float, args: ATFSFTConfig, data: Data) -> None:
+    crvae = CRVAEModel.from_pretrained(source).to(args.device)
+    traces = data.get("eval_dataset", data["train_dataset"])
+    limits = args.max_rationale_length, length_limit(args, crvae.config), crvae.config.registers_per_chunk
+    first = traces.select(range(min(len(traces), CHECKED_ROWS)))
+    rows = drop_rows(tokenize_rationales(first, crvae, crvae.saved_tokenizer, *limits), "the codec's check")
+    share = codec_scores(crvae, rows, args.per_device_eval_batch_size)["codec_from_means"]
+    if share < min_accuracy:
+        raise ValueError(
+            f"The codec returns {share:.1%} of the steps exactly, and `min_codec_accuracy` is "
+            f"{min_accuracy:.0%}: the head would learn thoughts that have lost the working. Train the "
+            "codec longer (`--crvae.max_steps`) in another `--output_dir`, or go on with `--min_codec_accuracy 0`."
+        )
 
 
 def _backbone_options(atf: Options, crvae: Options) -> Options:

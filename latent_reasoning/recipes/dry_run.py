@@ -1,122 +1,135 @@
-"""What a recipe would cost. Each stage's own trainer takes two steps on fake tensors, and nothing is saved."""
+"""What a recipe would cost: by a few real steps in a temporary folder where they fit here, and else by a formula."""
 
+import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import nullcontext
+from time import perf_counter
+from typing import Any
 
 import numpy as np
+import psutil
 import torch
 from datasets import Dataset
-from transformers import PreTrainedModel, Trainer
+from transformers import AutoConfig, AutoModel, PrinterCallback, TrainerControl, TrainerState, TrainingArguments
 
-from latent_reasoning.data.bad_rows import drop_rows
 from latent_reasoning.modeling.core.options import require_int
-from latent_reasoning.recipes.atf_grpo_recipe import GRPOStage
-from latent_reasoning.recipes.atf_recipe import ATFStage
-from latent_reasoning.recipes.recipe import plan_stages
-from latent_reasoning.recipes.stage import Options, Stage, without_weights
-from latent_reasoning.recipes.stage_costs import Cost, encoding_cost, grpo_costs, supervised_cost
-from latent_reasoning.runtime.fake_tensors import fused_attention_dropout, on_the_meta_device
-from latent_reasoning.runtime.hardware import has_fast_bf16
-from latent_reasoning.trainers.atf.encoding import tokenize_rationales
+from latent_reasoning.recipes.pace import TIMED_STEPS, Pace, duration
+from latent_reasoning.recipes.recipe import forget_last_trainer, plan_stages
+from latent_reasoning.recipes.stage import Options, Stage
+from latent_reasoning.recipes.stage_costs import Cost, estimate
+from latent_reasoning.trainers.atf.encoding import encode_dataset
 
 SAMPLE_ROWS = 256
-NOTE = f"""\
-Memory is that of one device's tensors in the longest batch: leave a fifth free for the allocator and the driver.
-Of a set with over {SAMPLE_ROWS} rows, that many of all lengths were tokenized, and the counts are scaled up."""
+USABLE = 0.8  # of a device's memory
+QUIET = {"push_to_hub": False, "report_to": [], "disable_tqdm": True, "load_best_model_at_end": False}
+QUIET |= {"eval_strategy": "no", "save_strategy": "no", "logging_strategy": "no"}
+TIMED = f"Time and memory are from {TIMED_STEPS} real steps. Validation and saving add to the time."
+ESTIMATED = "No step was taken, so there is no time. Memory is a formula's, for one device: leave a fifth free."
+
+
+class FewSteps(Pace):
+    def on_step_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        super().on_step_end(args, state, control)
+        control.should_training_stop |= len(self.seconds) == TIMED_STEPS
 
 
 def dry_run(options: Options, num_gpus: int | None = None) -> list[Cost]:
     """Checks the options, reads the data, and sizes each stage: for this machine, or for GPUs that have bfloat16."""
-    if num_gpus is not None:
-        require_int("num_gpus", num_gpus, 1)
     if torch.distributed.is_torchelastic_launched():
         raise ValueError("A dry run takes one process: start it without a launcher, and pass `--num_gpus`.")
-    if "quantization_config" in (options.get("model_init_kwargs") or {}):
-        raise ValueError("A dry run cannot size quantised weights: leave `quantization_config` out for an upper bound.")
-    use_cpu = options.get("use_cpu") is True or not torch.accelerator.is_available()
-    options = _on_the_cpu({"bf16": bool(num_gpus) or has_fast_bf16(use_cpu), **options})
-    costs: list[Cost] = []
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        fused_attention_dropout() if num_gpus or not use_cpu else nullcontext(),
-    ):
-        for index, stage in enumerate(plan_stages(options)):
-            if index:
-                stage.args = plan_stages(options)[index].args  # resets Accelerate, which takes one precision
-            costs += _rehearse(stage, folder, num_gpus or 1)
+    if num_gpus is not None:
+        require_int("num_gpus", num_gpus, 1)
+        options = _for_gpus({"bf16": True, **options})
+    with tempfile.TemporaryDirectory() as folder:
+        options = {**options, "output_dir": folder}
+        if isinstance(options.get("crvae"), dict):
+            options["crvae"] = {name: value for name, value in options["crvae"].items() if name != "output_dir"}
+        stages = plan_stages(options)
+        costs = _estimate_all(stages, num_gpus or 1)
+        if num_gpus is None and max(cost.memory for cost in costs) < USABLE * _free_bytes(stages[-1].args.device):
+            for stage, cost in zip(stages, costs, strict=True):
+                forget_last_trainer(options)
+                cost.seconds = _rehearse(stage, cost, is_last=stage is stages[-1])
+                cost.memory = _peak_bytes(stage.args.device)
     return costs
 
 
-def cost_table(costs: list[Cost], num_devices: int) -> list[list[str]]:
+def cost_report(costs: list[Cost], num_devices: int) -> str:
     devices = ["Memory"] if num_devices == 1 else [f"Memory, DDP on {num_devices}", f"Memory, FSDP2 on {num_devices}"]
-    return [["Stage", "Precision", "Rows", "Steps", "Tokens", "FLOPs", *devices]] + [
-        [
-            *(cost.name, cost.precision, f"{cost.rows:,}", f"{cost.steps:,}" if cost.steps else ""),
-            *(f"{cost.tokens:.2e}", f"{cost.flops:.2e}"),
-            *(f"{size / 1e9:.{1 if size > 1e9 else 3}f} GB" for size in (cost.memory, cost.sharded)[: len(devices)]),
-        ]
-        for cost in costs
-    ]
+    header = ["Stage", "Precision", "Rows", "Steps", "Tokens", "FLOPs", *devices, "Time"]
+    rows = [header, ["---"] * len(header)]
+    for cost in costs:
+        counts = f"{cost.rows:,}", f"{cost.steps:,}", f"{cost.tokens:.2e}", f"{cost.flops:.2e}"
+        sizes = [f"{size / 1e9:.1f} GB" for size in (cost.memory, cost.sharded)[: len(devices)]]
+        rows.append([cost.name, cost.precision, *counts, *sizes, duration(cost.seconds) if cost.seconds else ""])
+    total = sum(cost.seconds or 0 for cost in costs)
+    note = f"The run will take about {duration(total)}. {TIMED}" if total else ESTIMATED
+    return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", note])
 
 
-def _on_the_cpu(options: Options) -> Options:
-    """With stand-ins of the same size for what only a GPU has."""
+def _for_gpus(options: Options) -> Options:
+    """With stand-ins of the same size for what only a GPU has, so that the options can be checked here."""
     changes: Options = {"use_cpu": True}
     if options.get("fp16"):
         changes |= {"fp16": False, "bf16": True}
     if "flash" in str(options.get("attn_implementation")):
         changes["attn_implementation"] = "sdpa"
-    sections = {name: _on_the_cpu(options[name]) for name in ["crvae"] if isinstance(options.get(name), dict)}
+    sections = {name: _for_gpus(options[name]) for name in ["crvae"] if isinstance(options.get(name), dict)}
     return {name: value for name, value in {**options, **changes, **sections}.items() if name != "tf32"}
 
 
-def _rehearse(stage: Stage, folder: str, num_devices: int) -> Iterator[Cost]:
-    whole = stage.data
-    model = _hollow_model(stage)
-    sample = {name: _evenly_by_length(rows) for name, rows in whole.items()}
-    scale = len(whole["train_dataset"]) / len(sample["train_dataset"])
-    if isinstance(stage, ATFStage) and stage.crvae is not None:
-        crvae = _hollow_model(stage.crvae_stage) if stage.crvae_stage else without_weights(stage.crvae)
-        sample = {name: _with_blank_registers(rows, crvae, stage) for name, rows in sample.items()}
-        yield encoding_cost(crvae, sample["train_dataset"], stage.args, scale)
-        model.set_crvae(crvae)  # for the chunks' texts
-        stage.crvae = None
-    stage.data = sample
-    trainer = _hollow_trainer(stage, model, folder)
-    stage.data = whole  # a later stage may read it
-    if isinstance(stage, GRPOStage):
-        yield from grpo_costs(stage.name, trainer, scale, num_devices, "generation_batch_size" in stage.options)
-    else:
-        yield supervised_cost(stage.name, trainer, scale, num_devices)
+def _estimate_all(stages: list[Stage], num_devices: int) -> list[Cost]:
+    outlines = [stage.outline(stage.data) for stage in stages]
+    codec = outlines[0].config if stages[0].name == "crvae" else None
+    if codec is None and (source := stages[0].starts_from.get("crvae")):
+        codec = AutoConfig.from_pretrained(source, trust_remote_code=False)
+    rows = _evenly_by_length(stages[-1].data["train_dataset"], SAMPLE_ROWS)
+    return [estimate(stage, outline, codec, rows, num_devices) for stage, outline in zip(stages, outlines, strict=True)]
 
 
-def _hollow_model(stage: Stage) -> PreTrainedModel:
-    stage.data  # noqa: B018 (read with real tensors)
-    with on_the_meta_device():
-        return stage.build_model(load_weights=False)
-
-
-def _hollow_trainer(stage: Stage, model: PreTrainedModel, folder: str) -> Trainer:
+def _rehearse(stage: Stage, cost: Cost, is_last: bool) -> float:
+    """The seconds that the whole stage would take. Its few steps see each row of a sample, and so the longest."""
     args = stage.args
-    args.output_dir, args.push_to_hub, args.report_to = folder, False, []
-    args.__class__ = type(type(args).__name__, (type(args),), {"place_model_on_device": False})
-    return stage.build_trainer(model)
+    vars(args).update(QUIET, max_steps=cost.steps)
+    at_once = args.per_device_train_batch_size * args.gradient_accumulation_steps
+    rows = _evenly_by_length(stage.data["train_dataset"], min(TIMED_STEPS, cost.steps) * at_once)
+    encoding = 0.0
+    if source := stage.starts_from.get("crvae"):
+        codec, start = AutoModel.from_pretrained(source).to(args.device), perf_counter()
+        half = torch.bfloat16 if args.bf16 else torch.float16 if args.fp16 else None
+        options = {"batch_size": args.encoding_batch_size, "max_rationale_length": args.max_rationale_length}
+        rows = encode_dataset(rows, codec, cache_dir=args.output_dir, autocast_dtype=half, **options)
+        encoding = (perf_counter() - start) * cost.rows / len(rows)
+    start = perf_counter()
+    trainer = stage.build_trainer(stage.build_model(stage.data), {"train_dataset": rows})
+    trainer.pop_callback(PrinterCallback)
+    trainer.add_callback(pace := FewSteps())
+    trainer.train()
+    seconds = encoding + perf_counter() - start + (cost.steps - len(pace.seconds)) * pace.seconds_per_step
+    if not is_last:
+        trainer.save_model()
+    return seconds
 
 
-def _evenly_by_length(rows: Dataset) -> Dataset:
+def _evenly_by_length(rows: Dataset, count: int) -> Dataset:
     """A sample with the set's spread of lengths, and with its longest row."""
-    if len(rows) <= SAMPLE_ROWS:
+    if len(rows) <= count:
         return rows
     lengths = [
         sum(len(str(cell)) for cell in row) for part in rows.iter(1000) for row in zip(*part.values(), strict=True)
     ]
-    return rows.select(np.argsort(lengths)[np.linspace(0, len(rows) - 1, SAMPLE_ROWS).round().astype(int)])
+    return rows.select(np.argsort(lengths)[np.linspace(len(rows) - 1, 0, count).round().astype(int)])
 
 
-def _with_blank_registers(traces: Dataset, crvae: PreTrainedModel, stage: ATFStage) -> Dataset:
-    config = crvae.config
-    limits = stage.args.max_rationale_length, config.max_position_embeddings or np.inf, config.registers_per_chunk
-    rows = drop_rows(tokenize_rationales(traces, crvae, crvae.saved_tokenizer, *limits), "the data set to encode")
-    counts = [chunks[-1] * config.registers_per_chunk for chunks in rows["chunk_index"]]
-    return rows.add_column("registers", [[[0.0] * config.latent_dim] * count for count in counts])
+def _free_bytes(device: torch.device) -> int:
+    return torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
+
+
+def _peak_bytes(device: torch.device) -> int:
+    """The most that this process has held so far, as the run's own would have."""
+    if device.type == "cuda":
+        return torch.cuda.max_memory_allocated(device)
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

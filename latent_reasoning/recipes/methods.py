@@ -29,9 +29,9 @@ from latent_reasoning.modeling.thoughts.soft_thinking import SoftThinkingForCaus
 
 if TYPE_CHECKING:
     from latent_reasoning.evaluation.evaluators import Report
-    from latent_reasoning.recipes.stage import Stage
 
 PACKAGE = "latent_reasoning"
+ATF_OPTIONS = ("crvae", "min_codec_accuracy")
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,10 @@ class Method:
 
     Args:
         model: The class that a recipe builds.
-        trainer: `module:Class`, inside this package, as `stage` and `evaluator` are.
+        trainer: `module:Class`, inside this package, as `plan` and `evaluator` are.
         arguments: The name of the trainer's config class, in the trainer's module.
-        stage: The `Stage` that ends in this model. It plans any that come before it.
+        plan: The function from a recipe's options to its stages, the last of which trains this model.
+        plan_options: The options that it reads besides those of the model and the trainer.
         evaluator: What `eval` runs; None for a model that answers nothing.
         is_compared: Whether it can stand in a comparison of thought models.
         starts_from_text: Whether that starts it from the text-CoT checkpoint.
@@ -51,7 +52,8 @@ class Method:
     model: type[PortableModel]
     trainer: str
     arguments: str
-    stage: str = "recipes.recipe_stage:BackboneStage"
+    plan: str = "recipes.backbone_recipe:plan_one_stage"
+    plan_options: tuple[str, ...] = ()
     evaluator: str | None = "evaluation.evaluators:score_math"
     is_compared: bool = True
     starts_from_text: bool = False
@@ -65,8 +67,8 @@ class Method:
         return getattr(importlib.import_module(self.trainer_class.__module__), self.arguments)
 
     @property
-    def stage_class(self) -> type["Stage"]:
-        return pkgutil.resolve_name(f"{PACKAGE}.{self.stage}")
+    def planner(self) -> Callable[[dict], list]:
+        return pkgutil.resolve_name(f"{PACKAGE}.{self.plan}")
 
     @property
     def is_solver(self) -> bool:
@@ -84,21 +86,25 @@ def solver(process: type[SequenceSolver]) -> Method:
         process,
         "trainers.solvers.solver_trainer:SequenceSolvingTrainer",
         "SequenceSolvingConfig",
-        "recipes.solver_recipe:SolverStage",
-        "evaluation.evaluators:score_solver",
+        "recipes.solver_recipe:plan_solver",
+        evaluator="evaluation.evaluators:score_solver",
         is_compared=False,
     )
 
 
 METHODS = {
     "atf": Method(
-        ATFForCausalLM, "trainers.atf.atf_sft_trainer:ATFSFTTrainer", "ATFSFTConfig", "recipes.atf_recipe:ATFStage"
+        ATFForCausalLM,
+        "trainers.atf.atf_sft_trainer:ATFSFTTrainer",
+        "ATFSFTConfig",
+        "recipes.atf_recipe:plan_atf",
+        ATF_OPTIONS,
     ),
     "atf_grpo": Method(
         ATFForCausalLM,
         "trainers.grpo.atf_grpo_trainer:ATFGRPOTrainer",
         "ATFGRPOConfig",
-        "recipes.atf_grpo_recipe:GRPOStage",
+        "recipes.atf_grpo_recipe:plan_grpo",
         is_compared=False,
     ),
     "crvae": Method(
@@ -106,7 +112,7 @@ METHODS = {
     ),
     # It takes an ATF recipe's options, and trains that model's backbone alone.
     "text_cot": Method(
-        ATFForCausalLM, "trainers.baselines.text_trainer:TextTrainer", "ATFSFTConfig", "recipes.atf_recipe:TextStage"
+        ATFForCausalLM, "trainers.baselines.text_trainer:TextTrainer", "ATFSFTConfig", plan_options=ATF_OPTIONS
     ),
     "coconut": Method(
         CoconutForCausalLM,

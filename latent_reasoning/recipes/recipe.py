@@ -10,6 +10,7 @@ from pathlib import Path
 from transformers import AutoModel, PreTrainedConfig, Trainer
 
 from latent_reasoning.recipes.methods import find_method
+from latent_reasoning.recipes.pace import Pace
 from latent_reasoning.recipes.run_folder import (
     FINISHED_MARK,
     is_edited,
@@ -34,21 +35,17 @@ def plan_stages(options: Options) -> list[Stage]:
     """The recipe's stages in order, with every option checked. Nothing is read, written or trained."""
     method = find_method(options.get("method"))
     output_dir(options)
-    last = method.stage_class(method, options)
-    return [*last.earlier_stages(), last]
+    return method.planner(options)
 
 
 def prepare_trainer(stage: Stage) -> Trainer:
-    trainer = stage.build_trainer(stage.build_model())
+    stage.check(stage.data)
+    trainer = stage.build_trainer(stage.build_model(stage.data), stage.data)
     trainer.dataset_names, trainer.card_settings = stage.sources, {"method": Path(stage.name).name}
     return trainer
 
 
-def run_recipe(
-    options: Options,
-    when_finished: Callable[[Stage], None] | None = None,
-    prepare: Callable[[Stage], Trainer] = prepare_trainer,
-) -> None:
+def run_recipe(options: Options, when_finished: Callable[[Stage], None] | None = None) -> None:
     """Trains the stages that are not finished. Under a launcher, every process calls this."""
     stages = plan_stages(options)
     join_processes()
@@ -60,11 +57,15 @@ def run_recipe(
             on_main(partial(record_recipe, stage.options))
         for index, stage in enumerate(stages):
             if index:
-                gc.collect()  # a trainer is full of cycles, and holds its optimiser's memory
-                stage.args = plan_stages(options)[index].args  # resets Accelerate, which takes one DeepSpeed engine
-            _run_stage(stage, prepare)
+                forget_last_trainer(options)
+            _run_stage(stage)
             if when_finished is not None:
                 when_finished(stage)
+
+
+def forget_last_trainer(options: Options) -> None:
+    gc.collect()  # a trainer is full of cycles, and holds its optimiser's memory
+    plan_stages(options)  # new arguments reset Accelerate, which takes one precision and one DeepSpeed engine
 
 
 def claim_output_dir(options: Options) -> None:
@@ -81,24 +82,25 @@ def _held(folder: Path) -> Iterator[None]:
         yield
 
 
-def _run_stage(stage: Stage, prepare: Callable[[Stage], Trainer]) -> None:
+def _run_stage(stage: Stage) -> None:
     finished = on_main(lambda: is_finished(stage.folder))
     if not finished or on_main(lambda: is_edited(stage)):
         stage.data  # noqa: B018 (every process reads it at once)
         on_main(lambda: record_inputs(stage))
     if not finished:
         with writing(stage.folder):
-            _train(prepare(stage))
+            _train(prepare_trainer(stage), stage.name)
     elif stage.args.push_to_hub:
         on_main(lambda: _push_finished(stage))
 
 
-def _train(trainer: Trainer) -> None:
+def _train(trainer: Trainer, name: str) -> None:
     args, folder = trainer.args, Path(trainer.args.output_dir)
     if args.should_save and (folder / FINISHED_MARK).exists():
         logger.warning("The finished weights in %s are missing or cut off, so they are made again.", folder)
         (folder / FINISHED_MARK).unlink()
     last = on_main(lambda: last_whole_checkpoint(folder, remove_unfinished=bool(args.save_total_limit)))
+    trainer.add_callback(Pace(name))
     trainer.train(resume_from_checkpoint=last or args.resume_from_checkpoint)
     if trainer.eval_dataset is not None and not final_validation(trainer.state, args.load_best_model_at_end):
         trainer.evaluate()

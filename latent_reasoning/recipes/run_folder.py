@@ -8,6 +8,7 @@ from pathlib import Path
 
 from datasets import Dataset
 
+from latent_reasoning.recipes.migrations import RECORD_VERSION, REMOVED, migrated
 from latent_reasoning.recipes.recipe_files import parse_flags, with_settings
 from latent_reasoning.recipes.stage import Options, Stage
 from latent_reasoning.runtime.folders import read_json, write_json
@@ -58,14 +59,20 @@ def record_recipe(options: Options) -> None:
         _require_same_options(folder, {"method": read_json(record).get("method")}, {"method": current.get("method")})
     if not record.exists() and (own := [file.name for name in OVERWRITTEN for file in folder.glob(name)]):
         raise ValueError(f"{folder} holds {own[0]}, which saving a model could overwrite. {ADVICE}")
-    write_json(record, current)
+    write_json(record, current if _former_record(folder) else {**current, "format_version": RECORD_VERSION})
+
+
+def as_begun(method: str, options: Options) -> Options:
+    """The options that are in effect: a run that an earlier version began keeps that version's defaults."""
+    return migrated(method, options, _former_record(Path(str(options.get("output_dir")))))
 
 
 def recorded_recipe(folder: Path, flags: list[str]) -> Options:
     """The options that a run began with, less those that are free to change. Its recipe's file may have changed."""
     if not (folder / RECIPE_RECORD).exists():
         raise ValueError(f"{folder} is a folder, but no run has begun in it. Pass a recipe's YAML file.")
-    return with_settings({}, {**read_json(folder / RECIPE_RECORD), "output_dir": str(folder), **parse_flags(flags)})
+    record = _flatten(read_json(folder / RECIPE_RECORD))
+    return with_settings({}, {**record, "output_dir": str(folder), **parse_flags(flags)})
 
 
 def trained_without(folder: Path, option: str) -> bool:
@@ -116,6 +123,17 @@ def _rows_digest(rows: Dataset) -> str:
     return digest.hexdigest()
 
 
+def _former_record(folder: Path) -> Options | None:
+    """That of a run which an earlier version began, once any of its stages has weights."""
+    has_begun = any(map(_holds_weights, [folder, *folder.glob(f"{STAGES_FOLDER}/*")]))
+    if not has_begun or not (folder / RECIPE_RECORD).exists():
+        return None
+    record = read_json(folder / RECIPE_RECORD)
+    if record.get("format_version", 0) > RECORD_VERSION:
+        raise ValueError(f"The run in {folder} was begun by a later version. Upgrade latent-reasoning.")
+    return None if "format_version" in record else record
+
+
 def _holds_weights(folder: Path) -> bool:
     return any(folder.glob("*.safetensors")) or any(folder.glob("checkpoint-*"))
 
@@ -133,6 +151,6 @@ def _flatten(options: Options, prefix: str = "") -> Options:
     for name, value in options.items():
         if isinstance(value, dict):
             flat.update(_flatten(value, f"{prefix}{name}."))
-        elif not FREE_TO_CHANGE.fullmatch(str(name)):
+        elif not FREE_TO_CHANGE.fullmatch(str(name)) and name not in (*REMOVED, "format_version"):
             flat[f"{prefix}{name}"] = value
     return flat

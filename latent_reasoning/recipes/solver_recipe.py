@@ -3,23 +3,22 @@
 import dataclasses
 import random
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from datasets import Dataset, concatenate_datasets
-from transformers import AutoConfig, PreTrainedModel, Trainer, set_seed
+from transformers import AutoConfig, Trainer, set_seed
 
 from latent_reasoning.checkpoints import locate
 from latent_reasoning.modeling.core.options import require_int, require_known
 from latent_reasoning.modeling.core.own_code import load_reference
 from latent_reasoning.modeling.puzzles.puzzle import Puzzle
 from latent_reasoning.modeling.solvers.solver import SequenceSolver
-from latent_reasoning.recipes.methods import METHODS, Method, find_method
-from latent_reasoning.recipes.run_folder import RECIPE_RECORD
-from latent_reasoning.recipes.stage import Options, Stage, parse_options
+from latent_reasoning.recipes.methods import METHODS, find_method
+from latent_reasoning.recipes.run_folder import as_begun
+from latent_reasoning.recipes.stage import Data, Options, Outline, Stage, parse_options
 from latent_reasoning.tasks.puzzles.solver_data import load_examples, parse_generator, with_data
 from latent_reasoning.trainers.solvers.solver_batches import training_rows
-from latent_reasoning.trainers.solvers.solver_trainer import SequenceSolvingConfig
+from latent_reasoning.trainers.solvers.solver_trainer import SequenceSolvingConfig, SequenceSolvingTrainer
 
 SHAPE_OPTIONS = (
     "backbone",
@@ -59,10 +58,7 @@ class SolverRecipe:
 
 def parse_solver_recipe(options: dict[str, Any]) -> tuple[SolverRecipe, dict[str, Any], SequenceSolvingConfig]:
     """The recipe's own options, its `model` section and the trainer's options."""
-    options = dict(options)
-    # A run that version 0.2 began with its C++ kernel goes on in PyTorch, at the same precision.
-    if Path(str(options.get("output_dir")), RECIPE_RECORD).exists() and options.pop("cpu_kernel", False):
-        options.setdefault("bf16", False)
+    options = as_begun(str(options.get("method")), options)
     model_options = options.pop("model", None) or {}
     if not isinstance(model_options, dict):
         raise ValueError("`model` must be a mapping of config options, set by flags such as `--model.hidden_size 64`.")
@@ -85,26 +81,27 @@ def solver_class(name: object) -> type[SequenceSolver]:
     return model_class
 
 
-class SolverStage(Stage):
-    def __init__(self, method: Method, options: Options) -> None:
-        super().__init__(method, options)
-        self.recipe, self.model_options, self.args = parse_solver_recipe(options)
-        self.sources = [self.recipe.data]
+def plan_solver(options: Options) -> list[Stage]:
+    recipe, model_options, args = parse_solver_recipe(options)
+    model_class, source = solver_class(recipe.method), recipe.model_name_or_path
 
-    def load_data(self) -> dict[str, Dataset]:
-        self.recipe.task = recipe_config(self.recipe, self.model_options).task
-        return dict(zip(("train_dataset", "eval_dataset"), _load_splits(self.recipe), strict=True))
+    def load_data() -> Data:
+        recipe.task = recipe_config(recipe, model_options).task
+        return dict(zip(("train_dataset", "eval_dataset"), _load_splits(recipe), strict=True))
 
-    def build_model(self, load_weights: bool = True) -> SequenceSolver:
-        examples = concatenate_datasets(list(self.data.values()))
-        set_seed(self.args.seed)
-        if self.recipe.model_name_or_path is not None and not load_weights:
-            return self.method.model(recipe_config(self.recipe, self.model_options))
-        return _build_model(self.recipe, self.model_options, examples)
+    def outline(data: Data) -> Outline:
+        return Outline(recipe_config(recipe, model_options) if source else _fitted_config(recipe, model_options, data))
 
-    def build_trainer(self, model: PreTrainedModel) -> Trainer:
-        endless = self.recipe.data if self.recipe.endless else None
-        return self.method.trainer_class(model, args=self.args, endless=endless, **self.data)
+    def build_model(data: Data) -> SequenceSolver:
+        config = outline(data).config
+        set_seed(args.seed)
+        return model_class.from_pretrained(locate(source), config=config) if source else model_class(config)
+
+    def build_trainer(model: SequenceSolver, data: Data) -> Trainer:
+        return SequenceSolvingTrainer(model, args, endless=recipe.data if recipe.endless else None, **data)
+
+    steps = load_data, outline, build_model, build_trainer
+    return [Stage(recipe.method, options, args, [recipe.data], {"model_name_or_path": source}, *steps)]
 
 
 def _load_splits(recipe: SolverRecipe) -> tuple[Dataset, Dataset]:
@@ -150,13 +147,9 @@ def recipe_config(recipe: SolverRecipe, model_options: dict[str, Any]) -> Any:
     return config_class(**{**saved.to_dict(), **model_options, "task": recipe.task or saved.task})
 
 
-def _build_model(recipe: SolverRecipe, model_options: dict[str, Any], examples: Dataset) -> SequenceSolver:
+def _fitted_config(recipe: SolverRecipe, model_options: dict[str, Any], data: Data) -> Any:
     """The vocabulary and the lengths that the recipe leaves open are the smallest that hold the data."""
-    model_class = solver_class(recipe.method)
-    if recipe.model_name_or_path is not None:
-        config = recipe_config(recipe, model_options)
-        return model_class.from_pretrained(locate(recipe.model_name_or_path), config=config)
-    columns = training_rows(examples, recipe_config(recipe, model_options))[:]
+    columns = training_rows(concatenate_datasets(list(data.values())), recipe_config(recipe, model_options))[:]
     longest = {name: max(map(len, texts)) for name, texts in columns.items()}
     fitted = {
         "characters": "".join(sorted(set().union(*(map("".join, columns.values()))))),
@@ -165,4 +158,4 @@ def _build_model(recipe: SolverRecipe, model_options: dict[str, Any], examples: 
     config = recipe_config(recipe, {**fitted, **model_options})
     if config.answer_length is None and not config.takes_any_size:
         config.answer_length = longest["output"] + 1
-    return model_class(config)
+    return config

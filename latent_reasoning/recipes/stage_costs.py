@@ -1,10 +1,6 @@
-"""The tokens, FLOPs and memory of a stage, from a trainer whose model has no weights and whose data is a sample.
-
-One device's memory is tracked. That of DDP and FSDP2 follows from it by what they add and divide.
-"""
+"""A formula for a stage's tokens, FLOPs and memory, from its model's config and the lengths of its rows."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,22 +8,16 @@ import numpy as np
 import torch
 from datasets import Dataset
 from torch import Tensor, nn
-from torch.utils._pytree import tree_leaves
-from transformers import PreTrainedModel, Trainer, TrainingArguments
+from transformers import AutoModel, PreTrainedConfig, TrainingArguments
 
-from latent_reasoning.modeling.core.prompts import tokenize_prompts
-from latent_reasoning.modeling.core.torch_engine import TorchEngine
-from latent_reasoning.modeling.thoughts.atf.modeling_crvae import CRVAEModel, pad_examples
-from latent_reasoning.runtime.fake_tensors import count_flops, make_fake, peak_bytes
-from latent_reasoning.trainers.atf.atf_sft_trainer import ATFSFTConfig
-from latent_reasoning.trainers.atf.encoding import batches_by_tokens
-from latent_reasoning.trainers.grpo.atf_grpo_trainer import ATFGRPOTrainer
-from latent_reasoning.trainers.grpo.rollouts import Rollout
+from latent_reasoning.modeling.core.text_options import DEFAULT_MAX_NEW_TOKENS
+from latent_reasoning.modeling.thoughts.backbone_wrapper import LOGITS_AT_ONCE, PLAIN_LOGITS
+from latent_reasoning.recipes.stage import Outline, Stage
 
 
 @dataclass
 class Cost:
-    """Tokens and FLOPs are the whole stage's. A device's bytes are `memory`, or `sharded` under FSDP2."""
+    """A whole stage's. A device's bytes are `memory`, or `sharded` under FSDP2. Only real steps give `seconds`."""
 
     name: str
     precision: str
@@ -37,150 +27,132 @@ class Cost:
     flops: float
     memory: float
     sharded: float
+    seconds: float | None = None
 
 
-class Measured(NamedTuple):
-    flops: int  # of a typical batch
-    memory: float
-    sharded: float
-    idle: int  # the bytes that stay between steps: weights, and the optimiser's state
+class Lengths(NamedTuple):
+    """For each row, the positions that the backbone reads, in `parts` sequences, and those of them with logits.
 
-
-def supervised_cost(name: str, trainer: Trainer, scale: float, num_devices: int) -> Cost:
-    """The trainer's data is one in `scale` of the stage's."""
-    args, size = trainer.args, trainer.args.per_device_train_batch_size
-    rows = sorted(trainer.train_dataset, key=_num_tokens)
-    # As in a random batch, the longest of these has the rank size / (size + 1).
-    typical = [rows[len(rows) * (place + 1) // (size + 1)] for place in range(min(size, len(rows)))]
-    longest = [rows[-1 - int(place / scale)] for place in range(min(size, round(len(rows) * scale)))]
-    batches = trainer.data_collator(typical), trainer.data_collator(longest)
-    measured = _take_steps(trainer, *batches, num_devices, 2 if args.bf16 else 4, args.gradient_accumulation_steps > 1)
-    steps, seen = _schedule(args, len(rows) * scale, num_devices)
-    tokens = seen * float(np.mean(list(map(_num_tokens, rows))))
-    flops = measured.flops * tokens / sum(map(_num_tokens, typical))
-    return Cost(name, _precision(args), round(len(rows) * scale), steps, tokens, flops, *measured[1:3])
-
-
-def encoding_cost(crvae: CRVAEModel, rows: Dataset, args: ATFSFTConfig, scale: float) -> Cost:
-    """Every process holds the whole CR-VAE."""
-    lengths = np.repeat(rows["length"][:], math.ceil(scale)).tolist()
-    batch = max(batches_by_tokens(lengths, args.encoding_batch_size), key=lambda batch: len(batch) * lengths[batch[0]])
-    tokens = pad_examples(**rows.select_columns(["input_ids", "chunk_index"])[[n // math.ceil(scale) for n in batch]])
-
-    def encode() -> None:
-        with torch.autocast("cpu", enabled=args.bf16):
-            crvae.encode_tokens(**tokens)  # type: ignore[arg-type]
-
-    memory, total = peak_bytes(encode, make_fake(crvae).parameters()), sum(rows["length"]) * scale
-    flops = count_flops(encode) * total / (len(batch) * lengths[batch[0]])
-    return Cost("encoding", _precision(args), round(len(rows) * scale), 0, total, flops, memory, memory)
-
-
-def grpo_costs(name: str, trainer: ATFGRPOTrainer, scale: float, num_devices: int, is_shared: bool) -> Iterator[Cost]:
-    """Upper bounds: every rollout has the longest prompt, thoughts and answer.
-
-    `is_shared` says that the devices divide a given `generation_batch_size`.
+    Thoughts that are fed back one by one each keep a copy of the keys and values before them: `copied` positions.
     """
-    args, policy, model = trainer.args, trainer.policy, trainer.core_model
-    prompt = max(tokenize_prompts(trainer.train_dataset["prompt"][:], trainer.processing_class), key=len)
-    thoughts = torch.zeros(policy.thinking.max_thoughts, model.config.latent_dim)
-    path = thoughts.expand(len(policy.transitions.window) + 1, -1, -1) if policy.transitions else None
-    rollout = Rollout(prompt, thoughts, [0] * policy.text.max_new_tokens, path, True, 1.0, 1.0)
-    size = args.per_device_train_batch_size
-    batch = {"scored": [rollout] * size, "old": None}
-    trainer._actions_per_batch = torch.ones(3)
-    measured = _take_steps(trainer, batch, batch, num_devices, gathered_bytes=4, keeps_whole_gradients=False)
-    rows, length = round(len(trainer.train_dataset) * scale), len(prompt) + policy.reserved_length
-    steps, seen = _schedule(args, rows * args.num_generations * args.num_iterations, num_devices)
-    at_once = args.generation_batch_size // (num_devices if is_shared else 1)
-    ids = torch.zeros(1, length, dtype=torch.long)
 
-    @torch.no_grad()
-    def last_token() -> None:
-        embed, mask = model.get_input_embeddings(), (torch.arange(length) > 0).long()[None]  # prompts are padded
-        with trainer.accelerator.autocast(), TorchEngine(model.backbone, length) as engine:
-            engine.prefill(embed(ids[:, :-1]), mask[:, :-1])
-            engine.fork(ids.new_zeros(at_once))
-            engine.step(embed(ids.new_zeros(at_once, 1)))
-
-    model.eval()
-    with torch.no_grad():
-        flops = count_flops(lambda: model.backbone(ids, use_cache=False)) * seen / args.num_iterations
-    memory = measured.idle + peak_bytes(last_token, []) + (num_devices > 1) * _size(_trained(model))
-    make_fake(model.backbone.requires_grad_(False), torch.bfloat16 if args.bf16 else None)  # the copy that samples
-    sharded = measured.idle / num_devices + peak_bytes(last_token, model.parameters())
-    tokens, precision = seen * length, _precision(args)
-    yield Cost("rollouts", precision, rows, 0, tokens / args.num_iterations, flops, memory, sharded)
-    yield Cost(name, precision, rows, steps, tokens, measured.flops * seen / size, *measured[1:3])
+    read: np.ndarray
+    scored: np.ndarray
+    parts: int = 1
+    copied: int = 0
 
 
-def _take_steps(
-    trainer: Trainer,
-    typical: dict[str, Any],
-    longest: dict[str, Any],
-    num_devices: int,
-    gathered_bytes: int,
-    keeps_whole_gradients: bool,
-) -> Measured:
-    """FSDP2 gathers `gathered_bytes` for a weight, and may keep gradients of that size whole while it accumulates."""
-    args, model = trainer.args, trainer.model
-    make_fake(model).train()
-    reference = make_fake(getattr(trainer, "ref_model", None) or nn.Module())
-    if args.activation_checkpointing:
-        model.activation_checkpointing_enable()
-    optimizer = trainer.create_optimizer()
-    averages = [w.float().clone() for w in model.parameters()] if getattr(args, "ema_decay", 0) else []
-    trainer.current_gradient_accumulation_steps = trainer.state.max_steps = 1
+class Network:
+    """A model's sizes. Its backbone is taken for a stack of Transformer layers."""
 
-    def step(batch: dict[str, Any]) -> None:
-        with trainer.accelerator.autocast():
-            loss = trainer.compute_loss(model, batch)
-        loss.backward()
-        optimizer.step()
+    def __init__(self, config: PreTrainedConfig) -> None:
+        with torch.device("meta"):
+            model = AutoModel.from_config(config)
+        self.text = text = config.get_text_config().get_text_config()
+        stacks = [module for module in model.backbone.modules() if isinstance(module, nn.ModuleList)]
+        self.weights, self.backbone = _size(model), _size(model.backbone)
+        self.layer = max(map(_size, stacks), default=self.backbone) / text.num_hidden_layers
+        self.layers = text.num_hidden_layers * (getattr(text, "num_training_loops", 0) or getattr(text, "num_loops", 1))
+        self.width, self.head = text.hidden_size, text.vocab_size * text.hidden_size
+        self.mlp = getattr(text, "intermediate_size", None) or 4 * self.width
+        # How many tensors of that size an MLP keeps: a solver's, GPT-2's with its unfused GELU, or a gated one.
+        self.mlp_tensors = 2 if text is config else 5 if text.model_type == "gpt2" else 4
 
-    trainer.state.global_step = 1  # a curriculum spends most of its time at its end, and most memory at its start
-    flops = count_flops(lambda: step(typical))
-    trainer.state.global_step = 0
-    state = [tensor for tensor in tree_leaves(list(optimizer.state.values())) if isinstance(tensor, Tensor)]
-    idle = [*model.parameters(), *reference.parameters(), *state, *averages]
-    if args.gradient_accumulation_steps == num_devices == 1:
-        optimizer.zero_grad()
-    gradients = [weight.grad for weight in model.parameters() if weight.grad is not None]
-    peak, resident = peak_bytes(lambda: step(longest), idle + gradients), _size(idle + gradients)
-    buckets = (num_devices > 1) * _size(_trained(model))
-    # A gathered weight and a whole gradient each pass through one more buffer.
-    whole = 3 * _gathered_at_once(model) + keeps_whole_gradients * sum(map(Tensor.numel, gradients))
-    return Measured(
-        flops, peak + buckets, resident / num_devices + peak - resident + gathered_bytes * whole, _size(idle)
-    )
+    def forward_flops(self, lengths: Lengths) -> float:
+        """A row's, without padding: two for each weight that a position meets, and attention."""
+        position = 2 * self.layer + 4 * self.width * lengths.read / lengths.parts
+        return float(np.mean(self.layers * lengths.read * position + 2 * self.head * lengths.scored))
 
+    def activations(self, lengths: Lengths, args: TrainingArguments) -> float:
+        """The bytes that the longest batch keeps for its backward pass. Autocast halves all but those of the norms."""
+        size, vocabulary = args.per_device_train_batch_size, self.text.vocab_size
+        layer = 4 * 4 * self.width + compute_bytes(args) * (6 * self.width + self.mlp_tensors * self.mlp)
+        kept = self.layers * 4 * self.width + layer if args.activation_checkpointing else self.layers * layer
+        copies = lengths.copied * self.layers * 2 * self.width * compute_bytes(args)
+        scored = size * lengths.scored.max()
+        if self.text.model_type in PLAIN_LOGITS:  # their logits are made a chunk at a time
+            scored = min(scored, max(LOGITS_AT_ONCE // vocabulary, self.width))
+        return size * (lengths.read.max() * kept + copies) + 3 * 4 * vocabulary * scored
 
-def _gathered_at_once(model: nn.Module) -> int:
-    """The weights outside the layers, and those of a layer and of the next one."""
-    kinds = {kind for part in model.modules() if isinstance(part, PreTrainedModel) for kind in part._no_split_modules}
-    layers = sorted(sum(map(Tensor.numel, m.parameters())) for m in model.modules() if type(m).__name__ in kinds)
-    return sum(map(Tensor.numel, model.parameters())) - sum(layers[:-2])
+    def cache(self, positions: float, args: TrainingArguments) -> float:
+        heads = self.text.num_attention_heads
+        size = getattr(self.text, "head_dim", None) or self.width // heads
+        return (
+            positions * self.layers * 2 * getattr(self.text, "num_key_value_heads", heads) * size * compute_bytes(args)
+        )
 
 
-def _schedule(args: TrainingArguments, rows: float, num_devices: int) -> tuple[int, float]:
-    """The optimiser's steps, and the rows that they see."""
-    per_epoch = math.ceil(rows / (args.per_device_train_batch_size * args.gradient_accumulation_steps * num_devices))
+def estimate(stage: Stage, outline: Outline, codec: PreTrainedConfig | None, rows: Dataset, num_devices: int) -> Cost:
+    """`rows` are a sample of the stage's, with its longest. `codec` is the config of the CR-VAE that it uses or is."""
+    args, network = stage.args, Network(outline.config)
+    lengths = _lengths(stage, outline, codec, rows)
+    count = len(stage.data["train_dataset"])
+    repeats = getattr(args, "num_generations", 1) * getattr(args, "num_iterations", 1)
+    at_once = args.per_device_train_batch_size * args.gradient_accumulation_steps * num_devices
+    per_epoch = math.ceil(count * repeats / at_once)
     steps = args.max_steps if args.max_steps > 0 else math.ceil(args.num_train_epochs * per_epoch)
-    return steps, rows * steps / per_epoch
+    seen = count * repeats * steps / per_epoch
+    # The backward pass costs two forward passes, or one where the weights are frozen. Rollouts cost one more.
+    passes = (2 if stage.options.get("lora") else 3) + bool(args.activation_checkpointing) + (stage.name == "atf_grpo")
+    tokens, flops = seen * float(lengths.read.mean()), seen * passes * network.forward_flops(lengths)
+    precision = "bfloat16" if args.bf16 else "float16" if args.fp16 else "float32"
+    return Cost(stage.name, precision, count, steps, tokens, flops, *_memory(stage, network, lengths, num_devices))
 
 
-def _num_tokens(row: dict[str, Any]) -> int:
-    """A solver's rows are strings, with a token for each character."""
-    return len(row["input_ids"]) if "input_ids" in row else row.get("length") or sum(map(len, row.values()))
+def compute_bytes(args: TrainingArguments) -> int:
+    return 2 if args.bf16 or args.fp16 else 4
 
 
-def _trained(model: nn.Module) -> list[Tensor]:
-    return [weight for weight in model.parameters() if weight.requires_grad]
+def _size(module: nn.Module) -> int:
+    return sum(map(Tensor.numel, module.parameters()))
 
 
-def _size(tensors: list[Tensor]) -> int:
-    return sum(tensor.nbytes for tensor in tensors)
+def _lengths(stage: Stage, outline: Outline, codec: Any, rows: Dataset) -> Lengths:
+    def count(column: str) -> np.ndarray:
+        texts = list(map(str, rows[column][:]))
+        return np.array(list(map(len, outline.tokenizer(texts)["input_ids"] if outline.tokenizer else texts)))
+
+    config, args = outline.config, stage.args
+    if outline.tokenizer is None:
+        return Lengths((count("input") + count("output")) / config.patch_size, count("output"))
+    prompt = count("prompt")
+    if stage.name == "atf_grpo":  # an upper bound: every rollout uses all its thoughts and tokens
+        answer = np.full_like(prompt, args.max_completion_length or DEFAULT_MAX_NEW_TOKENS)
+        return Lengths(
+            prompt + (args.generation_kwargs or {}).get("max_thoughts", config.max_thoughts) + answer, answer
+        )
+    rationale, answer = np.minimum(count("rationale"), args.max_rationale_length), count("answer") + 1
+    thoughts = np.ceil(rationale / codec.chunk_size) * codec.registers_per_chunk if codec else 0
+    copied = getattr(config, "max_thoughts", 0) * prompt.max()
+    return {
+        "crvae": Lengths(prompt + 2 * (rationale + thoughts), rationale, 2),  # the decoder does not read the prompt
+        "atf": Lengths(prompt + thoughts + answer, thoughts + answer),
+        "codi": Lengths(2 * (prompt + answer) + rationale, rationale + 2 * answer, 2, copied),  # teacher and student
+        "coconut": Lengths(prompt + rationale + answer, rationale + answer, 1, copied),
+    }.get(stage.name, Lengths(prompt + rationale + answer, rationale + answer))
 
 
-def _precision(args: TrainingArguments) -> str:
-    return "bfloat16" if args.bf16 else "float32"
+def _memory(stage: Stage, network: Network, lengths: Lengths, num_devices: int) -> tuple[float, float]:
+    """A device's bytes in the longest batch: with the whole model, and under FSDP2."""
+    args, lora, trained = stage.args, stage.options.get("lora"), network.weights
+    if lora:
+        adapter = lora.get("r", 8) * network.layers * (11 * network.width + 3 * network.mlp)
+        trained = network.weights - network.backbone + adapter
+    stored = 2 if "16" in str((args.model_init_kwargs or {}).get("dtype")) else 4
+    copies = 1 + bool(getattr(args, "ema_decay", 0)) + bool(getattr(args, "beta", 0) and not lora)
+    gradients = 4 * trained
+    resident = stored * copies * network.weights + 2 * gradients  # with AdamW's two moments
+    # The embeddings' and the head's gradients are made whole, in both precisions, before they are added.
+    working = network.activations(lengths, args) + (0 if lora else 10 * network.head)
+    if stage.name == "atf_grpo":
+        rollouts = args.per_device_train_batch_size * args.steps_per_generation
+        working = max(working, network.cache(rollouts * lengths.read.max(), args))
+    # FSDP2 gathers the weights outside the layers and those of two layers, and each passes through a buffer.
+    gathered = 3 * compute_bytes(args) * (network.weights - network.layer * max(network.layers - 2, 0))
+    sharded = (resident + gradients) / num_devices + gathered + working
+    if compute_bytes(args) < stored:  # autocast's copy of the weights, of which checkpointing keeps only the head's
+        working += 2 * (network.head if args.activation_checkpointing else network.weights)
+    if args.gradient_accumulation_steps == num_devices == 1:  # gradients then grow only as activations are freed
+        return resident + max(gradients, working), sharded
+    sharded += compute_bytes(args) * trained * (args.gradient_accumulation_steps > 1)  # kept whole while they add up
+    return resident + gradients * (1 + (num_devices > 1)) + working, sharded  # DDP's buckets hold them again

@@ -18,6 +18,7 @@ from latent_reasoning.hub_cards.card import public_options
 from latent_reasoning.modeling.core.options import require_choice, require_flag, require_int, require_known
 from latent_reasoning.modeling.thoughts.soft_thinking import SoftThinkingForCausalLM
 from latent_reasoning.modeling.thoughts.thought_config import ThoughtConfig
+from latent_reasoning.recipes.backbone_recipe import option_names
 from latent_reasoning.recipes.methods import METHODS
 from latent_reasoning.recipes.recipe import plan_stages, run_recipe
 from latent_reasoning.recipes.recipe_files import find_recipe, overlaid, read_recipe
@@ -100,7 +101,7 @@ def plan_runs(options: Options, recipe_folder: Path) -> list[Run]:
     for name, own in own_options.items():
         require_choice("method", own.setdefault("method", shared.get("method")), COMPARED)
         method = METHODS[own["method"]]
-        known[name] = set(method.stage_class.option_names(method))  # type: ignore[attr-defined]
+        known[name] = set(option_names(method))
         if name not in TWINS:
             known[name].add("starts_from_text")
         if "max_thoughts" not in options and method.model is not recipe_model:

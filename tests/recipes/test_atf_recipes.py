@@ -70,7 +70,7 @@ def test_the_codec_loads_and_prompts_a_shared_backbone_as_the_model_does(backbon
     options = {"method": "atf", "output_dir": str(tmp_path / "run"), "model_name_or_path": backbone, "crvae": {}}
     options |= {"dataset_name": "arithmetic", "max_rows": 2, "model_init_kwargs": loading, "chat_template": template}
     stage = plan_stages(options)[0]
-    crvae = stage.build_model()
+    crvae = stage.build_model(stage.data)
     assert crvae.backbone.dtype == torch.bfloat16 and crvae.saved_tokenizer.chat_template == template
 
     # A codec that began without them goes on as it began.
@@ -146,7 +146,7 @@ def test_two_processes_train_the_weights_of_one(backbone, data, tmp_path):
 def test_a_codec_takes_the_sizes_of_a_backbone_from_scratch(tmp_path):
     options = {"method": "atf", "output_dir": str(tmp_path), "dataset_name": "arithmetic", "crvae": {}}
     codec, _ = plan_stages({**options, "backbone_config": {"model_type": "llama", "num_hidden_layers": 3}})
-    assert codec.backbone_config.num_hidden_layers == 3
+    assert codec.outline({"train_dataset": sums(2)}).config.text_config.num_hidden_layers == 3
 
 
 def test_a_run_may_be_described_anew_even_if_its_record_holds_the_old_text(tmp_path):

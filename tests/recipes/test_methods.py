@@ -10,7 +10,6 @@ from trl import ModelConfig
 from latent_reasoning.cli.main import main
 from latent_reasoning.recipes.methods import METHODS, find_method
 from latent_reasoning.recipes.recipe import plan_stages
-from latent_reasoning.recipes.stage import Stage
 from tests.support.tiny_models import sums
 from tests.test_crashes import ATF
 
@@ -31,7 +30,7 @@ class Nameless(MDLMForSequenceSolving):
 @pytest.mark.parametrize("name", METHODS)
 def test_every_entry_leads_to_a_trainer_with_its_arguments_and_a_stage(name):
     method = METHODS[name]
-    assert issubclass(method.trainer_class, Trainer) and issubclass(method.stage_class, Stage)
+    assert issubclass(method.trainer_class, Trainer) and callable(method.planner)
     assert issubclass(method.args_class, TrainingArguments)
     assert type(AutoConfig.for_model(method.model.config_class.model_type)) is method.model.config_class
 
@@ -46,7 +45,7 @@ def test_stages_give_their_models_and_data_without_writing(tmp_path):
     sums(12).to_json(file := tmp_path / "sums.jsonl")
     options = {**ATF, "dataset_name": str(file), "eval_dataset_name": None, "eval_strategy": "no"}
     stages = plan_stages({**options, "output_dir": str(tmp_path / "run")})
-    assert [(s.name, type(s.build_model()).__name__, len(s.data["train_dataset"])) for s in stages] == [
+    assert [(s.name, type(s.build_model(s.data)).__name__, len(s.data["train_dataset"])) for s in stages] == [
         ("crvae", "CRVAEModel", 12),
         ("atf", "ATFForCausalLM", 12),
     ]

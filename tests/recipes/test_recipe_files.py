@@ -1,8 +1,8 @@
 import pytest
 
 from latent_reasoning import ATFSFTConfig
+from latent_reasoning.recipes.backbone_recipe import lora_config
 from latent_reasoning.recipes.recipe_files import parse_flags, read_recipe
-from latent_reasoning.recipes.recipe_stage import lora_config
 from latent_reasoning.recipes.stage import parse_options
 
 

@@ -47,3 +47,16 @@ def test_a_stored_run_ends_with_the_weights_that_its_release_reached(unpacked, m
     # The two steps that were left move a weight by up to 0.01.
     errors = torch.cat([(found[name] - expected[name]).abs().flatten() for name in expected])
     assert errors.mean() < 1e-6 and errors.max() < 1e-3
+
+
+@pytest.mark.parametrize("unpacked", [HERE / "release_0.2.0/run_atf.zip"], indirect=True)
+def test_former_defaults_hold_for_a_run_that_began_with_them_and_for_no_other(unpacked, capsys):
+    def head(folder):
+        return json.loads(Path(folder, "config.json").read_text())["head_type"]
+
+    assert main(["train", "recipe.yaml", "--output_dir", "b", "--resume_from_checkpoint", "run/checkpoint-2"]) == 1
+    assert "has `head_type` flow, and the model clean_flow" in capsys.readouterr().err
+    shutil.rmtree("run/checkpoint-2")  # as if it had stopped between its stages
+    for folder in ("run", "new", "run"):
+        assert main(["train", "recipe.yaml", "--output_dir", folder]) == 0
+    assert (head("run"), head("new")) == ("flow", "clean_flow")

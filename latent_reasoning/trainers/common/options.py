@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import torch
 
+from latent_reasoning.modeling.core.options import check_fields
 from latent_reasoning.runtime.hardware import has_fast_bf16
 
 logger = logging.getLogger(__name__)
@@ -25,6 +26,7 @@ class CheckedOptions:
     )
 
     def __post_init__(self: Any) -> None:
+        check_fields(self)
         for option in dataclasses.fields(self):
             default = option.default_factory() if callable(option.default_factory) else option.default
             if option.name in self.REFUSED and getattr(self, option.name) != default:

@@ -1,7 +1,6 @@
 """What all trainers share: LoRA, saving with a card, and continuing a stopped run as if it had never stopped."""
 
 import itertools
-import json
 import logging
 import math
 import os
@@ -23,7 +22,7 @@ from transformers.trainer_utils import TrainOutput
 from latent_reasoning.hub_cards.card import ModelDescription, build_card, public_options
 from latent_reasoning.modeling.core.portable import PortableConfig
 from latent_reasoning.runtime.failures import writing
-from latent_reasoning.runtime.folders import write_json, write_text
+from latent_reasoning.runtime.folders import read_json, write_json, write_text
 from latent_reasoning.trainers.common.length_groups import ShuffledLengthGroups
 from latent_reasoning.trainers.common.lora import BASE_FOLDER, complete_lora, load_base, save_merged
 from latent_reasoning.trainers.common.whole_checkpoints import last_whole_checkpoint, list_parts, require_whole
@@ -71,8 +70,7 @@ class PortableTrainer(Trainer):
             raise ValueError("A quantised backbone trains only through LoRA: pass `peft_config` (a recipe's `lora`).")
         if peft_config is not None:
             peft_config = complete_lora(peft_config, model, *self.trained_beside_adapter(model))
-            if not all(weight.is_meta for weight in model.parameters()):  # as in a dry run
-                model.save_pretrained(self._base_folder, is_main_process=args.should_save)
+            model.save_pretrained(self._base_folder, is_main_process=args.should_save)
             model.name_or_path = str(self._base_folder)  # PEFT records this as the adapter's base
         if hasattr(model, "prefer_flash_attention"):
             choose_attention(model, args)
@@ -111,8 +109,11 @@ class PortableTrainer(Trainer):
         return super().train(resume_from_checkpoint, *args, **kwargs)
 
     def _load_from_checkpoint(self, resume_from_checkpoint: str, model: nn.Module | None = None) -> None:
-        if (config := Path(resume_from_checkpoint, "config.json")).exists():
-            PortableConfig(format_version=json.loads(config.read_text(encoding="utf-8")).get("format_version", 0))
+        if (file := Path(resume_from_checkpoint, "config.json")).exists():
+            saved, config = read_json(file), self.core_model.config
+            PortableConfig(format_version=saved.get("format_version", 0))
+            if "head_type" in saved and saved["head_type"] != config.head_type:  # two heads may have the same weights
+                raise ValueError(f"{file} has `head_type` {saved['head_type']}, and the model {config.head_type}.")
         try:
             super()._load_from_checkpoint(resume_from_checkpoint, model)
         except RuntimeError as error:

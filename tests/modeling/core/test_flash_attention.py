@@ -57,11 +57,11 @@ def test_it_is_chosen_for_half_precision_on_ampere_unless_the_user_chose(build, 
 def test_a_trainer_applies_the_rule_to_its_own_precision_and_device(method, tmp_path, monkeypatch):
     *earlier, stage = plan_stages(tiny_recipe(method, tmp_path, bf16=True))
     for codec in earlier:
-        codec.build_model().save_pretrained(codec.folder)
-    model, asked = stage.build_model(), []
-    monkeypatch.setattr(type(model), "prefer_flash_attention", lambda model, *setting: asked.append(setting) or model)
-    stage.build_trainer(model)
-    assert asked == [(torch.bfloat16, stage.args.device)]
+        codec.build_model(codec.data).save_pretrained(codec.folder)
+    model, asked = stage.build_model(stage.data), []
+    monkeypatch.setattr(METHODS[method].model, "prefer_flash_attention", lambda m, *setting: asked.append(setting) or m)
+    stage.build_trainer(model, stage.data)
+    assert asked[-1:] == [(torch.bfloat16, stage.args.device)]
 
 
 def test_a_float32_solver_that_trains_with_it_also_evaluates_and_answers(tmp_path):

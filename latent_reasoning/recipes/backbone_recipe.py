@@ -1,8 +1,9 @@
-"""The stage that trains a model built around a language model, on traces."""
+"""The recipe of a model that is built around a language model, and trained on traces."""
 
 import copy
 import dataclasses
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from datasets import Dataset
@@ -24,9 +25,10 @@ from latent_reasoning.modeling.core.options import require_flag, require_int, re
 from latent_reasoning.modeling.core.own_code import load_reference
 from latent_reasoning.modeling.core.portable import HUB_OPTIONS
 from latent_reasoning.modeling.core.prompts import fix_prompt_format, tokenize_prompts
-from latent_reasoning.recipes.methods import Method
+from latent_reasoning.recipes.methods import METHODS, Method
 from latent_reasoning.recipes.recipe_data import DATA_OPTIONS, checker_name, load_recipe_data, source_names
-from latent_reasoning.recipes.stage import Options, Stage, parse_options
+from latent_reasoning.recipes.run_folder import as_begun
+from latent_reasoning.recipes.stage import Data, Options, Outline, Stage, field_names, parse_options
 
 # Where a recipe keeps what TRL's `ModelConfig` has at the top, by the start of TRL's name.
 TRL_NAMES = {
@@ -60,46 +62,44 @@ class BackboneOptions:
     max_new_tokens: int | None = None
     lora: dict | None = None
 
+    def __post_init__(self) -> None:
+        if self.max_new_tokens is not None:
+            require_int("max_new_tokens", self.max_new_tokens, 1)
 
-class BackboneStage(Stage):
+
+class BackboneRecipe:
     """One model's options, split among its config, its backbone and its trainer, and checked."""
 
-    SECTIONS: tuple[str, ...] = ()  # further options, which a subclass reads
-
-    def __init__(self, method: Method, options: Options) -> None:
-        super().__init__(method, options)
-        model_class, args_class = method.model, method.args_class
-        names = model_class.config_class.option_names()
+    def __init__(self, name: str, options: Options) -> None:
+        self.name, self.given, self.method = name, options, METHODS[name]
+        self.options = options = as_begun(name, options)
+        config_class, fields = self.method.model.config_class, field_names(BackboneOptions, self.method.args_class)
         refuse_trl_names(options)
-        require_known(options, self.option_names(method))
-        self.model_class, self.sources = model_class, source_names(options)
-        self.model_options = {name: options[name] for name in names if name in options}
-        self.model_options |= {n: load_reference(options[n]) for n in model_class.config_class.parts if n in options}
-        self.config = model_class.config_class(**self.model_options)
-        fields = [field.name for kind in (BackboneOptions, args_class) for field in dataclasses.fields(kind)]
+        require_known(options, option_names(self.method))
+        self.model_options = {name: options[name] for name in config_class.option_names() if name in options}
+        self.model_options |= {name: load_reference(options[name]) for name in config_class.parts if name in options}
+        self.config = config_class(**self.model_options)
         rest = {name: value for name, value in options.items() if name in fields}
         rest |= {"checker": checker_name(options)} if "checker" in fields else {}
-        self.backbone, self.args = parse_options(rest, BackboneOptions, args_class)
+        self.backbone, self.args = parse_options(rest, BackboneOptions, self.method.args_class)
         self.loading = {"trust_remote_code": self.args.trust_remote_code, **(self.args.model_init_kwargs or {})}
         self.hub_options = {k: v for k, v in self.loading.items() if k in (*HUB_OPTIONS, "trust_remote_code")}
         self.backbone_config = _backbone_config(self.backbone, self.hub_options)
-        if self.backbone.max_new_tokens is not None:
-            require_int("max_new_tokens", self.backbone.max_new_tokens, 1)
         self.peft_config = lora_config(self.backbone.lora)
 
-    @classmethod
-    def option_names(cls, method: Method) -> list[str]:
-        fields = [field.name for kind in (BackboneOptions, method.args_class) for field in dataclasses.fields(kind)]
-        return [*method.model.config_class.option_names(), *fields, "method", *DATA_OPTIONS, *cls.SECTIONS]
+    def stage(self) -> Stage:
+        starts_from = {"model_name_or_path": self.backbone.model_name_or_path}
+        steps = self.load_data, self.outline, self.build_model, self.build_trainer
+        return Stage(self.name, self.given, self.args, source_names(self.options), starts_from, *steps)
 
-    def load_data(self) -> dict[str, Dataset]:
+    def load_data(self) -> Data:
         data = load_recipe_data(self.options)
         self.rehearse(**data)
         return data
 
     def rehearse(self, train_dataset: Dataset, eval_dataset: Dataset | None = None) -> None:
         """Meets now the mistakes that would otherwise show only when this stage starts, perhaps hours later."""
-        tokenizer = self._tokenizer(train_dataset.take(1))
+        tokenizer = self.load_tokenizer(train_dataset.take(1))
         fix_prompt_format(tokenizer)
         tokenize_prompts([train_dataset[0]["prompt"]], tokenizer)
         if eval_dataset is None and self.args.eval_strategy != "no":
@@ -116,29 +116,32 @@ class BackboneStage(Stage):
             layers = {name.rpartition(".")[2] for name, _ in backbone.named_modules()}
             require_known((target.rpartition(".")[2] for target in self.peft_config.target_modules), layers)
 
-    def build_model(self, load_weights: bool = True) -> PreTrainedModel:
-        traces = self.data["train_dataset"]
-        set_seed(self.args.seed)
-        backbone, tokenizer = self.backbone, self._tokenizer(traces)
-        options = {"attn_implementation": backbone.attn_implementation, **self.model_options}
-        loading = dict(self.loading)
-        if backbone.model_name_or_path is None:
-            source = self.backbone_config
+    def outline(self, data: Data) -> Outline:
+        tokenizer, backbone = self.load_tokenizer(data["train_dataset"]), copy.deepcopy(self.backbone_config)
+        if self.backbone.model_name_or_path is None:
             ends = {"pad_token_id": tokenizer.pad_token_id, "eos_token_id": tokenizer.eos_token_id}
-            source.update({"vocab_size": len(tokenizer), "bos_token_id": None, **ends})
-        elif load_weights:
-            source, loading["config"] = backbone.model_name_or_path, self.backbone_config
-        else:
-            source, loading = self.backbone_config, {k: v for k, v in loading.items() if k not in HUB_OPTIONS}
-        model = self.model_class.from_backbone(source, tokenizer, backbone_kwargs=loading, **options)
-        if backbone.max_new_tokens is not None and model.can_generate():
-            model.generation_config.max_new_tokens = backbone.max_new_tokens
+            backbone.update({"vocab_size": len(tokenizer), "bos_token_id": None, **ends})
+        return Outline(self.method.model.config_class(text_config=backbone, **self.model_options), tokenizer)
+
+    def build_model(self, data: Data) -> PreTrainedModel:
+        config, tokenizer = self.outline(data)
+        set_seed(self.args.seed)
+        name = self.backbone.model_name_or_path
+        model = self.method.model.from_backbone(
+            name or config.text_config,
+            tokenizer,
+            backbone_kwargs={**self.loading, "config": config.text_config} if name else self.loading,
+            attn_implementation=self.backbone.attn_implementation,
+            **self.model_options,
+        )
+        if self.backbone.max_new_tokens is not None and model.can_generate():
+            model.generation_config.max_new_tokens = self.backbone.max_new_tokens
         return model
 
-    def build_trainer(self, model: PreTrainedModel) -> Trainer:
-        return self.method.trainer_class(model, self.args, peft_config=self.peft_config, **self.data)
+    def build_trainer(self, model: PreTrainedModel, data: Data, **arguments: Any) -> Trainer:
+        return self.method.trainer_class(model, self.args, peft_config=self.peft_config, **data, **arguments)
 
-    def _tokenizer(self, traces: Dataset) -> PreTrainedTokenizerBase:
+    def load_tokenizer(self, traces: Dataset) -> PreTrainedTokenizerBase:
         name = self.backbone.model_name_or_path
         if name is None:
             tokenizer = build_tokenizer(traces, self.backbone.vocab_size, self.backbone.merge_phrases)
@@ -147,6 +150,15 @@ class BackboneStage(Stage):
         if self.backbone.chat_template is not None:
             tokenizer.chat_template = self.backbone.chat_template
         return tokenizer
+
+
+def plan_one_stage(options: Options) -> list[Stage]:
+    return [BackboneRecipe(options["method"], options).stage()]
+
+
+def option_names(method: Method) -> list[str]:
+    fields = field_names(BackboneOptions, method.args_class)
+    return [*method.model.config_class.option_names(), *fields, "method", *DATA_OPTIONS, *method.plan_options]
 
 
 def refuse_trl_names(options: Options) -> None:
