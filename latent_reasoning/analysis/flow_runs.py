@@ -99,7 +99,7 @@ def flow_runs(model: Any, examples: Dataset, num_steps: int, seed: int) -> Itera
             model.require_known_characters(row["output"], "output")
         except ValueError as error:
             raise ValueError(f"Example {number}: {error}") from None
-        length = model.answer_length_for(len(prompt))
+        length = model.answer_length_of(prompt)
         rows.append((prompt, (tokenizer.convert_tokens_to_ids(list(row["output"])) + [EOS_ID] * length)[:length]))
     by_length = itertools.groupby(sorted(rows, key=lambda row: len(row[0])), key=lambda row: len(row[0]))
     groups = [list(group) for _, group in by_length]

@@ -66,7 +66,7 @@ class Board:
         if self.columns is None and model.config.backbone == "grid":
             self.columns = math.isqrt(len(self.puzzle))
         self.cells = self.puzzle.replace("\n", "") if positions else self.puzzle
-        length = len(self.cells) if self.columns else model.answer_length_for(len(prompt))
+        length = len(self.cells) if self.columns else model.answer_length_of(prompt)
         self.positions, self.is_laid_out = list(positions or range(length)), bool(positions)
 
     def layout(self) -> dict[str, object]:

@@ -69,10 +69,11 @@ class Sweep:
 
     @classmethod
     def from_options(cls, options: dict[str, Any], config: SolverConfig | None = None) -> Self:
-        """A held model's steps are a budget, and the one in its `config` matters most."""
+        """A held model's steps are a budget, and the one in its `config` matters most. A large batch keeps it busy."""
         require_known(options, [option.name for option in dataclasses.fields(cls)])
         if config is not None and getattr(config, "held_time", None) is not None:
-            options = {"num_steps": [4, 16, config.default_num_steps], "decodings": ["greedy"], **options}
+            held = {"num_steps": [4, 16, config.default_num_steps], "decodings": ["greedy"], "batch_size": 256}
+            options = {**held, **options}
         return cls(**options)
 
     def __post_init__(self) -> None:
