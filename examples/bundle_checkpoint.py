@@ -9,8 +9,12 @@ import torch
 from huggingface_hub import ModelCard
 from transformers import AutoModel
 
-from latent_reasoning import load_examples, save_adapter
+from latent_reasoning import save_adapter
 from latent_reasoning.checkpoints import FOLDER
+
+
+def examples_on(card):
+    return [example["text"] for example in ModelCard.load(card).data.get("widget", [])] if card.exists() else []
 
 
 def main():
@@ -20,7 +24,9 @@ def main():
     parser.add_argument("--adapter_on", metavar="HUB_ID", help="keep only the difference from this backbone")
     parser.add_argument("--adapter_dtype", choices=["float32", "float16"], default="float32")
     parser.add_argument("--num_flow_steps", type=int, help="a new default, chosen on validation problems")
-    parser.add_argument("--examples", metavar="GENERATOR", help="a solver's card shows these, and not its own data")
+    parser.add_argument(
+        "--example", action="append", help="an input for the card; by default, those of the card replaced"
+    )
     args = parser.parse_args()
     if not re.fullmatch(r"\w+", args.name):
         parser.error("NAME must be one word: the folder of that name is replaced")
@@ -28,6 +34,7 @@ def main():
     if args.num_flow_steps is not None:
         model.config.num_flow_steps = model.config.thinking_options(num_flow_steps=args.num_flow_steps).num_flow_steps
     target = FOLDER / args.name
+    examples = args.example or examples_on(target / "README.md")
     shutil.rmtree(target, ignore_errors=True)
     if args.adapter_on:
         save_adapter(model, target, args.adapter_on, dtype=getattr(torch, args.adapter_dtype))
@@ -41,10 +48,10 @@ def main():
     for file in target.rglob("README.md"):
         subfolder = "" if file.parent == target else f' + "/{file.parent.name}"'
         card = file.read_text(encoding="utf-8")
-        if args.examples:
-            shown = [example["text"] for example in ModelCard(card).data["widget"]]
-            for old, new in zip(shown, load_examples(args.examples, split="validation", limit=len(shown)), strict=True):
-                card = card.replace(old, new["input"])
+        if examples and not examples_on(file):
+            widget = "".join(f"- text: {json.dumps(text)}\n" for text in examples)
+            card = card.replace("\n---\n", f"\nwidget:\n{widget}---\n", 1)
+            card = card.replace('input("Input: ")', json.dumps(examples[0]))
         card = re.sub(r"(?m)^model_id = .*$", f'model_id = latent_reasoning.bundled("{args.name}"){subfolder}', card)
         card = re.sub(r"(?m)^# .*$", f"# {file.parent.name}", card, count=1)
         file.write_text(card.replace("```python\n", "```python\nimport latent_reasoning\n"), encoding="utf-8")

@@ -2,17 +2,19 @@
 
 import json
 import random
-import re
 import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from huggingface_hub import ModelCard
 
 import latent_reasoning.checkpoints
 from latent_reasoning import bundled, generate_sudokus, load_examples
 from latent_reasoning.cli.loading import load_pipeline
+from latent_reasoning.hub_cards.card import ModelDescription, build_card
 from latent_reasoning.modeling.core.portable import weights_digest
 from latent_reasoning.tasks.math.math_problems import load_problems
 from latent_reasoning.tasks.puzzles.mazes import solve_maze
@@ -83,12 +85,14 @@ def test_a_bundled_copy_has_the_weights_and_no_code(tmp_path, monkeypatch):
     assert (original.config.num_flow_steps, copy.config.num_flow_steps) == (24, 5)
 
 
-def test_a_bundled_solver_can_show_generated_examples(tmp_path, monkeypatch):
-    source = bundled("maze")
+def test_a_bundled_card_shows_the_examples_given_and_keeps_them(tmp_path, monkeypatch):
+    source = shutil.copytree(bundled("maze"), tmp_path / "trained")
+    (source / "README.md").write_text(build_card("trained", None, ModelDescription("Summary."), []))
     monkeypatch.setattr(latent_reasoning.checkpoints, "FOLDER", tmp_path)
-    run_script("bundle_checkpoint.py", source, "copy", "--examples", "sudoku60", monkeypatch=monkeypatch)
-    shown = re.findall(r"\d{81,}", (tmp_path / "copy/README.md").read_text(encoding="utf-8"))
-    assert set(shown) == set(load_examples("sudoku60", split="validation", limit=3)["input"])
+    for flags in (["--example", "0123"], []):
+        run_script("bundle_checkpoint.py", source, "copy", *flags, monkeypatch=monkeypatch)
+        card = ModelCard.load(tmp_path / "copy/README.md")
+        assert card.data.widget == [{"text": "0123"}] and 'pipe("0123"' in card.text
 
 
 @pytest.mark.slow

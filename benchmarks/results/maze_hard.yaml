@@ -6,8 +6,8 @@ method: 'It has 24,419 parameters, and one training seed. It had 14,000 updates 
   by loop (`working_weight`), and the published models were not. When it answers, no code searches or looks at the rules.
   An evaluation has 128 loops, so it follows paths of fewer than 256 moves.'
 commands: [python examples/crop_mazes.py maze_hard_train.csv runs/maze_hard_data, latent-reasoning train examples/recipes/solvers/maze_hard_crops.yaml,
-  latent-reasoning train examples/recipes/solvers/maze_hard.yaml, python examples/bundle_checkpoint.py runs/maze_hard maze_hard
-    --examples maze5, latent-reasoning eval maze_hard --data maze_hard_test.csv --samplers held --num_steps 4 --batch_size 10]
+  latent-reasoning train examples/recipes/solvers/maze_hard.yaml, python examples/bundle_checkpoint.py runs/maze_hard maze_hard,
+    latent-reasoning eval maze_hard --data maze_hard_test.csv --samplers held --num_steps 4 --batch_size 10]
 version: 0.2.0
 hardware: one core of an AMD EPYC with AVX-512; trained in bfloat16, tested in float32
 tables:

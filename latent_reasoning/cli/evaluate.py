@@ -20,7 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "For a solver: --num_steps 1 4 16, --samplers NAME..., --decodings greedy sampled, --paper_split, "
         "--num_timed 32. "
         "For math: --num_samples 16, --sweep OPTION VALUE..., --control swapped|noise, --thinking_budget N, "
-        "--checker file.py:function, --columns, --single_answer, --engine NAME, and any option of `generate`."
+        "--checker file.py:function, --columns, --single_answer, --engine NAME, "
+        "--name_on_card NAME (puts your own data's figures on a local model's card), and any option of `generate`."
     )
     parser.add_argument("model", help="a folder, a Hub id or a bundled name; with --regrade, an earlier output folder")
     parser.add_argument("--data", nargs="+", help="names such as gsm8k or maze10, files or Hub ids")

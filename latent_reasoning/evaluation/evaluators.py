@@ -50,11 +50,12 @@ def score_math(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, reque
             raise ValueError("A sweep is written `--sweep OPTION VALUE... --output_dir FOLDER`.")
         runs = sweep_math(model, tokenizer, options, str(sweep[0]), sweep[1:], request.output_dir)
         return Report([json.dumps(runs, indent=2)], [row for run in runs.values() for row in run.get("skipped", [])])
+    name_on_card = options.pop("name_on_card", None)
     math_run = MathRun.from_options(options)
     with tempfile.TemporaryDirectory() as scratch:
         results = evaluate_math(model, tokenizer, math_run, request.output_dir or Path(scratch))
     if is_main_process() and not options.get("control") and "skipped" not in results:
-        add_to_card(Path(request.model), math_run, results)
+        add_to_card(Path(request.model), math_run, results, name_on_card)
     return Report([json.dumps(results, indent=2)], results.get("skipped", []))
 
 

@@ -15,7 +15,7 @@ KINDS = {
 CHECKED = "Its answers can be wrong: `valid` says whether one obeys the rules and the clues."
 
 
-def describe_solver(model: SequenceSolver, examples: list[str], settings: dict[str, Any]) -> ModelDescription:
+def describe_solver(model: SequenceSolver, settings: dict[str, Any]) -> ModelDescription:
     config = model.config
     purpose = "It maps strings like those it was trained on to other strings. Nothing checks its answers."
     if config.puzzle:
@@ -26,7 +26,6 @@ def describe_solver(model: SequenceSolver, examples: list[str], settings: dict[s
             f"{KINDS.get(model.method, model.method)} with {model.num_parameters():,} parameters, on the "
             f"{config.backbone} backbone. {purpose}"
         ),
-        examples=examples,
         tags=[model.method.lower(), config.puzzle.name if config.puzzle else "sequence-to-sequence"],
         settings={**settings, "sampling": {"num_steps": num_steps, "sampler": sampler, "do_sample": do_sample}},
     )

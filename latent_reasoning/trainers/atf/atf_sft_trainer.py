@@ -155,7 +155,7 @@ class ATFSFTTrainer(BaseTrainer):
 
     def describe_model(self) -> ModelDescription:
         base_model = self.core_model.config.backbone_name
-        return ModelDescription(SUMMARY, self.examples, ["atf"], base_model, self.model_settings())
+        return ModelDescription(SUMMARY, ["atf"], base_model, self.model_settings())
 
     def _with_registers(self, dataset: Dataset | None, args: ATFSFTConfig) -> Dataset:
         config = self.core_model.config
@@ -196,7 +196,6 @@ class ATFSFTTrainer(BaseTrainer):
         needs_chunks = self.thinks and (config.next_chunk_bytes or args.start_at_tokens)
         texts = ["prompt", "answer", *(["rationale"] if needs_chunks else [])]
         encoded = self._with_registers(dataset, args).select_columns([*texts, "registers"])
-        self.note_examples(encoded)
         self.note_scored(encoded, args, names[-1])
         limit = length_limit(args, self.core_model.config)
 

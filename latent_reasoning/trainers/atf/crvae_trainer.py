@@ -91,7 +91,6 @@ class CRVAETrainer(BaseTrainer):
         if "chunk_index" in dataset.column_names:  # TRL's `evaluate` prepares its argument, even a prepared one
             return dataset
         traces = to_traces(dataset, name=f"the {names[-1]} set")
-        self.note_examples(traces)
         limits = args.max_rationale_length, length_limit(args, self.core_model.config), self.stages[0]
         tokenized = tokenize_rationales(traces, self.core_model, tokenizer, *limits)
         rows = drop_rows(tokenized, f"the {names[-1]} set")
@@ -117,7 +116,7 @@ class CRVAETrainer(BaseTrainer):
     def describe_model(self) -> ModelDescription:
         settings = {**self.model_settings(), "curriculum": self.stages}
         base_model = self.core_model.config.backbone_name
-        return ModelDescription(SUMMARY, self.examples, ["cr-vae"], base_model, settings, SNIPPET)
+        return ModelDescription(SUMMARY, ["cr-vae"], base_model, settings, SNIPPET)
 
     @property
     def _registers_per_chunk(self) -> int:

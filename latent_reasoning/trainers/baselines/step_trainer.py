@@ -102,7 +102,7 @@ class StepTrainer(BaseTrainer):
 
     def describe_model(self) -> ModelDescription:
         base_model = self.core_model.config.backbone_name
-        return ModelDescription(self.summary, self.examples, [self.model_type], base_model, self.model_settings())
+        return ModelDescription(self.summary, [self.model_type], base_model, self.model_settings())
 
     def get_batch_samples(self, epoch_iterator: Iterator, num_batches: int, device: torch.device) -> tuple[list, Any]:
         batches = (self.model_inputs(batch, index) for index, batch in enumerate(epoch_iterator))
@@ -120,7 +120,6 @@ class StepTrainer(BaseTrainer):
         if "step_index" in dataset.column_names:  # TRL's `evaluate` prepares its argument, even a prepared one
             return dataset
         traces = to_traces(dataset)
-        self.note_examples(traces)
         self.note_scored(traces, args, names[-1])
         limit, added = length_limit(args, self.core_model.config), self.added_length()
 

@@ -22,7 +22,8 @@ SUMMARY = "A causal language model that writes its working between `<think>` tag
 SNIPPET = """\
 from transformers import pipeline
 
-pipe = pipeline("text-generation", model={model_id})
+model_id = {model_id}
+pipe = pipeline("text-generation", model=model_id)
 print(pipe([{{"role": "user", "content": {example}}}])[0]["generated_text"][-1]["content"])"""
 
 
@@ -46,7 +47,6 @@ class TextTrainer(PortableTrainer, SFTTrainer):
         tokenizer.add_tokens(list(THINK_TAGS))
         fit_embeddings(model, tokenizer)
         self.tags = tokenizer.convert_tokens_to_ids(list(THINK_TAGS))
-        self.note_examples(train_dataset if eval_dataset is None else eval_dataset)
         tokenize = partial(self._tokenize, tokenizer=tokenizer, args=args, limit=length_limit(args, twin.config))
         data = {
             "train_dataset": tokenize(train_dataset),
@@ -64,7 +64,7 @@ class TextTrainer(PortableTrainer, SFTTrainer):
         return (), self.tags
 
     def describe_model(self) -> ModelDescription:
-        return ModelDescription(SUMMARY, self.examples, [], self.backbone_name, self.adapter_settings(), SNIPPET)
+        return ModelDescription(SUMMARY, [], self.backbone_name, self.adapter_settings(), SNIPPET)
 
     def training_step(self, model: nn.Module, inputs: dict[str, Tensor], num_items_in_batch: Tensor | None) -> Tensor:
         loss = super().training_step(model, inputs, num_items_in_batch)

@@ -24,6 +24,9 @@ class CheckedOptions:
     model_description: str | None = field(
         default=None, metadata={"help": "A paragraph for the model card: what the model can and cannot answer."}
     )
+    card_examples: list[str] = field(
+        default_factory=list, metadata={"help": "Inputs to show on the model card. It quotes none of the data."}
+    )
 
     def __post_init__(self: Any) -> None:
         check_fields(self)
@@ -31,6 +34,8 @@ class CheckedOptions:
             default = option.default_factory() if callable(option.default_factory) else option.default
             if option.name in self.REFUSED and getattr(self, option.name) != default:
                 raise ValueError(f"`{option.name}` is not supported by {type(self).__name__}.")
+        if not isinstance(self.card_examples, list) or not all(isinstance(text, str) for text in self.card_examples):
+            raise ValueError(f"`card_examples` must be a list of texts, each in quotes, got {self.card_examples!r}.")
         self.use_cpu = self.use_cpu or not torch.accelerator.is_available()
         if self.bf16 is None:
             self.bf16 = not self.fp16 and has_fast_bf16(self.use_cpu)

@@ -4,12 +4,13 @@ import itertools
 import logging
 import math
 import os
+import tempfile
 from pathlib import Path
 from typing import Any
 
 import torch
 from accelerate.utils import gather_object
-from datasets import Column, Dataset
+from datasets import Column
 from peft import PeftConfig, PeftModel
 from torch import nn
 from torch.distributed.tensor import DTensor
@@ -19,7 +20,7 @@ from transformers.trainer import TRAINER_STATE_NAME, TRAINING_ARGS_NAME
 from transformers.trainer_pt_utils import LengthGroupedSampler
 from transformers.trainer_utils import TrainOutput
 
-from latent_reasoning.hub_cards.card import ModelDescription, build_card, public_options
+from latent_reasoning.hub_cards.card import ModelDescription, build_card, published_options
 from latent_reasoning.modeling.core.portable import PortableConfig
 from latent_reasoning.runtime.failures import writing
 from latent_reasoning.runtime.folders import read_json, write_json, write_text
@@ -187,21 +188,34 @@ class PortableTrainer(Trainer):
             self.processing_class.save_pretrained(folder)
         if self.args.should_save:
             (folder / TRAINING_ARGS_NAME).unlink(missing_ok=True)  # a pickle, which opens only beside this package
-            write_json(folder / "training_args.json", public_options(self.args.to_dict()))
+            write_json(folder / "training_args.json", published_options(self.args.to_dict()))
             self._write_card(folder)
 
-    def push_to_hub(self, *args: Any, **kwargs: Any) -> Any:
-        """An adapter that is kept apart needs its base on the Hub too: that goes to `<repository>-base`."""
+    def push_to_hub(self, commit_message: str | None = "End of training", blocking: bool = True, **kwargs: Any) -> Any:
+        """Pushes a fresh copy of the model: the Trainer would push all of `output_dir`, with any data in it.
+
+        An adapter that is kept apart needs its base on the Hub too: that goes to `<repository>-base`.
+        """
+        if not blocking:
+            raise ValueError("`blocking=False` is not supported.")
+        token, private = kwargs.get("token") or self.args.hub_token, kwargs.get("private")
+        private = self.args.hub_private_repo if private is None else private
+        if self.hub_model_id is None:
+            self.init_hf_repo(token=token, private=private)
         if isinstance(self.model, PeftModel) and not self.args.merge_adapter:
-            token, private = kwargs.get("token") or self.args.hub_token, kwargs.get("private")
-            if self.hub_model_id is None:
-                self.init_hf_repo(token=token, private=private)
             base_id = f"{self.hub_model_id}-base"
             if self.is_world_process_zero():
-                private = self.args.hub_private_repo if private is None else private
                 load_base(self.core_model, self._base_folder).push_to_hub(base_id, token=token, private=private)
             self.model.active_peft_config.base_model_name_or_path = base_id
-        return super().push_to_hub(*args, **kwargs)
+        self.save_model(_internal_call=True)
+        output_dir = self.args.output_dir
+        os.makedirs(output_dir, exist_ok=True)
+        kwargs.setdefault("model_name", Path(self.hub_model_id or output_dir).name)
+        with tempfile.TemporaryDirectory(prefix="_push", dir=output_dir) as self.args.output_dir:
+            try:
+                return super().push_to_hub(commit_message, **kwargs)
+            finally:
+                self.args.output_dir = output_dir
 
     def describe_model(self) -> ModelDescription:
         raise NotImplementedError
@@ -209,10 +223,6 @@ class PortableTrainer(Trainer):
     def validation_metrics(self) -> dict[str, float]:
         """Those of the weights that the model holds now, if they were evaluated."""
         return final_validation(self.state, self.args.load_best_model_at_end)
-
-    def note_examples(self, traces: Dataset) -> None:
-        """Keeps three prompts for the card: from the evaluation set if there is one, as that is prepared last."""
-        self.examples = traces[:3]["prompt"]
 
     def model_settings(self) -> dict[str, Any]:
         config = self.core_model.config
@@ -227,7 +237,7 @@ class PortableTrainer(Trainer):
         self, model_name: str | None = None, dataset_name: str | None = None, tags: str | list[str] | None = None
     ) -> None:
         if dataset_name is not None:
-            self.dataset_names = [dataset_name]
+            self.dataset_names, self.card_settings = [dataset_name], {**self.card_settings, "data": [dataset_name]}
         if self.is_world_process_zero():
             self._write_card(Path(self.args.output_dir), model_name, [tags] if isinstance(tags, str) else tags)
 
@@ -243,8 +253,8 @@ class PortableTrainer(Trainer):
             **{f"validation_{name}": value for name, value in self.validation_metrics().items()},
         }
         name = name or Path(self.hub_model_id or self.args.output_dir).name
-        model_id = self.hub_model_id or str(folder)
-        card = build_card(name, model_id, description, self.dataset_names, self.args.model_description)
+        own_words = self.args.model_description, self.args.card_examples
+        card = build_card(name, self.hub_model_id, description, self.dataset_names, *own_words)
         folder.mkdir(parents=True, exist_ok=True)
         write_text(folder / "README.md", card)
         next(m for m in self.model.modules() if isinstance(m, PreTrainedModel)).saved_card = card

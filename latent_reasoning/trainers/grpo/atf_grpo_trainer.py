@@ -18,7 +18,6 @@ from transformers import PreTrainedTokenizerBase
 from transformers.trainer_utils import EvalLoopOutput
 from trl import GRPOTrainer
 
-from latent_reasoning.data.trace_layouts import as_text
 from latent_reasoning.hub_cards.card import ModelDescription, public_name
 from latent_reasoning.modeling.core.prompts import tokenize_prompts
 from latent_reasoning.modeling.thoughts.atf.modeling_atf import ATFForCausalLM
@@ -155,7 +154,7 @@ class ATFGRPOTrainer(PortableTrainer, GRPOTrainer):
             **({"transitions": vars(self.policy.transitions)} if self.policy.transitions else {}),
         }
         summary = f"{SUMMARY} It was refined by GRPO."
-        return ModelDescription(summary, self.examples, ["atf"], self.core_model.config.backbone_name, settings)
+        return ModelDescription(summary, ["atf"], self.core_model.config.backbone_name, settings)
 
     def evaluate(
         self, eval_dataset: Dataset | dict[str, Dataset] | str | None = None, *args: Any, **kwargs: Any
@@ -170,9 +169,7 @@ class ATFGRPOTrainer(PortableTrainer, GRPOTrainer):
         return self._prepare_prompts(data, "the evaluation set")
 
     def _prepare_prompts(self, dataset: Dataset | None, name: str) -> Dataset:
-        rows = usable_prompts(dataset, self.policy, self._reads_layout, name)
-        self.examples = [as_text(prompt) for prompt in rows[:3]["prompt"]]
-        return rows
+        return usable_prompts(dataset, self.policy, self._reads_layout, name)
 
     def _generate_and_score_completions(self, inputs: list[dict[str, Any]]) -> dict[str, Any]:
         """One row for each answer. Its shuffling and splitting into batches are TRL's."""

@@ -252,12 +252,10 @@ class SequenceSolvingTrainer(BaseTrainer):
         self.average.start_from_model()
 
     def describe_model(self) -> ModelDescription:
-        rows = self.eval_dataset if isinstance(self.eval_dataset, Dataset) else self.train_dataset
         settings = {name: getattr(self.args, name) for name in ("ema_decay", "muon", "augment")}
         settings |= self.held.settings if self.held else {}
         if self.endless is not None:
             settings["rows"] = "endless"
         if self.started_from:
             settings["trained_further_from"] = public_name(self.started_from)
-        inputs = [self.puzzle.from_network(text) if self.puzzle else text for text in rows[:3]["input"]]
-        return describe_solver(self.solver, inputs, settings)
+        return describe_solver(self.solver, settings)

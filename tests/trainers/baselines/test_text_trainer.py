@@ -16,8 +16,8 @@ def build(folder, family="llama", **options):
 
 
 @pytest.mark.parametrize("family", ["llama", "qwen3"], ids=["untied", "tied"])
-def test_lora_trains_the_tags_too_and_is_merged_into_a_plain_causal_lm(family, tmp_path, capsys):
-    trainer = build(tmp_path, family)
+def test_lora_trains_the_tags_too_and_is_merged_into_a_plain_causal_lm(family, tmp_path, capsys, monkeypatch):
+    trainer = build(tmp_path, family, card_examples=["What is 1 + 2?"])
     trainer.train()
     trainer.save_model()
     saved, base = (AutoModelForCausalLM.from_pretrained(folder) for folder in (tmp_path, tmp_path / "_base"))
@@ -31,6 +31,7 @@ def test_lora_trains_the_tags_too_and_is_merged_into_a_plain_causal_lm(family, t
     torch.testing.assert_close(saved(ids).logits, trainer.model.eval()(ids).logits, atol=1e-4, rtol=1e-4)
     assert saved.generation_config.max_new_tokens == max(trainer.train_dataset["completion_length"])
     capsys.readouterr()
+    monkeypatch.chdir(tmp_path)
     exec(re.search(r"(?s)```python\n(.*?)```", (tmp_path / "README.md").read_text())[1], {})
     assert capsys.readouterr().out.strip()
 

@@ -13,12 +13,12 @@ from huggingface_hub import ModelCard
 
 from tests.support.bare_python import run_without_package
 from tests.support.loopback_hub import hub_environment, loopback_hub
-from tests.support.tiny_models import QUESTIONS
+from tests.support.tiny_models import QUESTIONS, sums
 
 pytestmark = pytest.mark.slow
 
 TRAIN_AND_PUSH = """
-import json, sys
+import json, pathlib, sys
 from peft import LoraConfig
 from transformers import AutoModel
 from latent_reasoning import *
@@ -32,9 +32,11 @@ for name, family, crvae, lora, options in [
     ("adapter", "qwen3", tiny_crvae()[0], LoraConfig(r=2), {"merge_adapter": False}),
 ]:
     model, tokenizer = tiny_atf(family, min_thoughts=2)
-    args = quick_args(ATFSFTConfig, f"{folder}/{name}", hub_model_id=f"team/{name}", **options)
+    args = quick_args(ATFSFTConfig, f"{folder}/{name}", hub_model_id=f"team/{name}", card_examples=["Why?"], **options)
     trainer = ATFSFTTrainer(model, args, sums(), crvae=crvae, peft_config=lora)
     trainer.train()
+    trainer.dataset_names = [f"{folder}/clients.csv"]
+    pathlib.Path(args.output_dir, "clients.csv").write_text("Private.")
     trainer.push_to_hub()
     expected[f"team/{name}"] = LatentReasoningPipeline(model, tokenizer)(QUESTIONS, seed=0)
 AutoModel.from_pretrained(f"{folder}/full").push_to_hub("team/copy")
@@ -56,6 +58,7 @@ def pushed(tmp_path_factory):
         )
         assert result.returncode == 0, result.stderr[-4000:]
         shutil.rmtree(folder)
+        hub.local_folder = folder
         yield hub, json.loads(result.stdout.splitlines()[-1])
 
 
@@ -91,3 +94,10 @@ def test_a_push_holds_no_pickle_and_names_its_parts_by_hub_id(pushed):
     assert json.loads(repos["team/adapter"]["adapter_config.json"])["base_model_name_or_path"] == "team/adapter-base"
     assert json.loads(repos["team/merged"]["config.json"])["crvae_hub_id"] == "team/crvae"
     assert "adapter_config.json" not in repos["team/merged"]
+
+
+def test_a_push_holds_no_row_file_name_or_path_of_the_user(pushed):
+    hub, _ = pushed
+    private = [str(hub.local_folder), "clients", *sums()["prompt"]]
+    files = {f"{repo}/{name}": content for repo, files in hub.repos.items() for name, content in files.items()}
+    assert [(name, text) for name in files for text in private if text.encode() in name.encode() + files[name]] == []

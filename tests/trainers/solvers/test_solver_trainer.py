@@ -100,7 +100,7 @@ def test_a_saved_model_has_a_card_and_trains_on_from_its_path(tmp_path):
     make_trainer(model, tmp_path, mazes).save_model()
     card = ModelCard.load(tmp_path / "README.md")
     assert "mazes of 4×4 cells" in card.text
-    assert [example["text"] for example in card.data.widget] == mazes["input"][:3]
+    assert not any(maze in card.content for maze in mazes["input"])
     trainer = make_trainer(str(tmp_path), tmp_path / "more", mazes, activation_checkpointing=True)
     assert torch.equal(weights(trainer.model), weights(model))
     trainer.train()
