@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from typing import NamedTuple
 
 from latent_reasoning.modeling.thoughts.math_notation import as_latex
 
@@ -26,7 +27,7 @@ REST_OF_TERM = r"(?:\{[^{}\n]*\}|(?!-[a-z]{2})[^\s.,;:!?*$—]|[.,:*](?=[\d(\\])
 START = r"(?<![\w^])(?<![\^_]\{)(?<![\^{]-)[-(\[|]{0,3}"
 TERM = rf"(?:{FORMULA}|{START}(?:\\?\$)?(?:\.?\d|\\[a-zA-Z]|[√∛∜]){REST_OF_TERM})"
 LETTER = rf"[-(|]{{0,3}}[a-z](?![a-z'’]|\.[a-z]){REST_OF_TERM}"
-OPERATOR = r" ?[-+*/×÷^=<>≤≥≠] ?"
+OPERATOR = r"(?: ?[-+*/×÷^=<>≤≥≠] ?| : (?=\d))"
 JOINING_WORD = r"(?:,? (?:and|or)| (?:plus|times|mod|divided by|to the power of)) "
 NUMBER_WORD = (
     r"(?:hundred|thousand|[mb]illion|dozen|squared|cubed|factorial|and a half|halves|thirds"
@@ -45,22 +46,37 @@ VALUE = re.compile(
 CALCULATION = re.compile(r"^(?:[\d\s.,$()*/+×÷=^{}%-]|\\(?:times|cdot|div|[dt]?frac|sqrt|%))+=")
 
 
-def extract_answer(text: str) -> str:
-    """The last box; else what follows the last `####` or "the answer is"; else a bare result; else the last value.
+class Written(NamedTuple):
+    """An answer as it was written, between the rest of its line. That may hold its unit."""
 
-    What stands inside `<think>` is no answer, even if the thinking never ends.
-    """
-    text = re.split(r"<think(?:ing)?>", re.split(r"</think(?:ing)?>", text)[-1])[0]
+    value: str
+    before: str = ""
+    after: str = ""
+
+
+def extract_answer(text: str) -> str:
+    return normalize_answer(find_answer(text).value)
+
+
+def without_thinking(text: str) -> str:
+    """What stands inside `<think>` is no answer, even if the thinking never ends."""
+    return re.split(r"<think(?:ing)?>", re.split(r"</think(?:ing)?>", text)[-1])[0]
+
+
+def find_answer(text: str) -> Written:
+    """The last box; else what follows the last `####` or "the answer is"; else a bare result; else the last value."""
+    text = without_thinking(text)
     if (boxed := _last_boxes(text)) is not None:
-        return normalize_answer(as_latex(boxed) if len(boxed) < TAIL_CHARACTERS else boxed)
+        after = re.sub(r"^(?:\\\)|[ }$])*", " ", BOX.split(text)[-1].partition(f"{boxed}}}")[2][:TAIL_CHARACTERS])
+        return Written(as_latex(boxed) if len(boxed) < TAIL_CHARACTERS else boxed, after=as_latex(after))
     text = re.sub(r"</answer>|\\end\{(?:align|eq)\w*\*?\}", "\n", text.strip()[-TAIL_CHARACTERS:])
     text = re.sub(r"__|`", "**", text)
     unannounced, *announced = ANNOUNCEMENT.split(APPROVAL.sub("", as_latex(text)).strip())
     if announced:
-        candidate = _announced_value(next(filter(_states_an_answer, reversed(announced)), announced[-1]))
+        found = _announced_value(next(filter(_states_an_answer, reversed(announced)), announced[-1]))
     else:
-        candidate = (PROSE.search(unannounced) and _last_value(unannounced)) or unannounced
-    return normalize_answer(_result_of(candidate))
+        found = (PROSE.search(unannounced) and _last_value(unannounced)) or Written(unannounced)
+    return found._replace(value=_result_of(found.value))
 
 
 def _last_boxes(text: str) -> str | None:
@@ -83,21 +99,28 @@ def _states_an_answer(announced: str) -> bool:
     return bool(clause and (not re.match("[a-z]{2}", clause) or VALUE.search(head) or DENIAL.search(clause)))
 
 
-def _announced_value(announced: str) -> str:
+def _announced_value(announced: str) -> Written:
     clause = CLAUSE_END.split(announced, maxsplit=1)[0].strip()
     if not PROSE.search(clause) or DENIAL.match(clause):
-        return clause
-    first = VALUE.search(clause)
-    return first[0] if first else _last_value(re.split(r"\n|[.!] ", announced + "\n", maxsplit=1)[1]) or clause
+        return Written(clause)
+    if first := VALUE.search(clause):
+        return _in_its_line(first)
+    return _last_value(re.split(r"\n|[.!] ", announced + "\n", maxsplit=1)[1]) or Written(clause)
 
 
-def _last_value(text: str) -> str | None:
+def _last_value(text: str) -> Written | None:
     """In the last line that has a value, the last bold one, or else the last."""
     for line in reversed(text.splitlines()):
-        bold = [value for span in re.findall(r"\*\*(.+?)\*\*(?!:)", line) for value in VALUE.findall(span.rstrip(":"))]
-        if values := VALUE.findall(line):
-            return (bold if bold and not re.match(r"\W*\*\*[A-Za-z]", line) else values)[-1]  # not `**Step 2:**`
+        spans = [span.span(1) for span in re.finditer(r"\*\*(.+?):*\*\*(?!:)", line)]
+        bold = [value for span in spans for value in VALUE.finditer(line, *span)]
+        if values := list(VALUE.finditer(line)):
+            is_heading = re.match(r"\W*\*\*[A-Za-z]", line)  # such as `**Step 2:**`
+            return _in_its_line((bold if bold and not is_heading else values)[-1])
     return None
+
+
+def _in_its_line(value: re.Match[str]) -> Written:
+    return Written(value[0], value.string[: value.start()], value.string[value.end() :])
 
 
 def _result_of(value: str) -> str:
