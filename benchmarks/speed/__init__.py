@@ -1,1 +1,1 @@
-"""Each path against its baseline, in one run. See `python -m benchmarks.speed -h`."""
+"""Every interface and trainer beside its peer and the machine's limit. See `python -m benchmarks.speed -h`."""

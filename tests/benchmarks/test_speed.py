@@ -1,28 +1,27 @@
 import pytest
+import result_files
 
-from benchmarks.speed import generation, timing
-from benchmarks.speed.setups import SETUPS
-from latent_reasoning.modeling.compiled import compiled_engine
+from benchmarks.speed import __main__ as speed
+from benchmarks.speed.timing import Race
+from tests.support.tiny_baselines import text_model
 
 
-@pytest.mark.parametrize("part", ["thought", "tokens", "end_to_end"])
-def test_no_timed_run_gets_a_new_static_cache(part, monkeypatch):
-    """On a GPU, it would record its CUDA graphs again."""
-    ticks, timed_allocations, allocate = [], [], compiled_engine._allocate
+def test_a_race_leaves_out_the_warm_up_and_takes_turns():
+    order = []
 
-    def race(entrants, *args, **kwargs):
-        monkeypatch.setattr(compiled_engine, "_allocate", watch)
-        times = {name: [timed()] for name, timed in entrants.items()}
-        monkeypatch.setattr(compiled_engine, "_allocate", allocate)
-        return times
+    def entrant(name, *times):
+        times = iter(times)
+        return lambda: order.append(name) or next(times)
 
-    def watch(*args):
-        timed_allocations.append(len(ticks) % 2 == 1)
-        return allocate(*args)
+    race = Race("work", entrant("ours", 99, 1, 2, 4), {"peer": entrant("peer", 99, 3, 4, 4)}, least_seconds=0.5)
+    assert list(race.rows(3)) == [("work", "2,000", "peer", "4,000", "2.00 (1.00 to 3.00)", "25.0%")]
+    assert order == ["ours", "peer", "peer", "ours"] * 2
 
-    monkeypatch.setattr(compiled_engine, "compiled", lambda function, device_type: function)
-    monkeypatch.setattr(compiled_engine, "has_fixed_sizes", lambda tensor: True)
-    monkeypatch.setattr(timing, "now", lambda: ticks.append(None) or len(ticks) ** 2)
-    monkeypatch.setattr(generation, "race", race)
-    getattr(generation.Generation(SETUPS["tiny"]), part)()
-    assert timed_allocations and not any(timed_allocations)
+
+@pytest.mark.slow
+def test_every_part_gives_a_row(tmp_path, capsys):
+    for part in text_model():
+        part.save_pretrained(tmp_path)
+    speed.main(["--rounds", "1", "--sizes", "small", "--twin", str(tmp_path), "--train_data", "multiplication"])
+    [[_, *rows]] = result_files.tables_in(capsys.readouterr().out)
+    assert {row[0] for row in rows} == set(speed.PARTS)

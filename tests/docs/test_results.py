@@ -28,7 +28,7 @@ def test_every_figure_of_the_results_exists_and_every_row_is_whole():
     for file in result_files.FOLDER.glob("*.yaml"):
         result = yaml.safe_load(file.read_text(encoding="utf-8"))
         assert all((result_files.PAGE.parent / "figures" / name).exists() for name in result.get("figures", [])), file
-        assert all(len(set(map(len, table))) == 1 for table in result["tables"]), file
+        assert all(len(set(map(len, table))) == 1 for table in result.get("tables", [])), file
 
 
 def test_a_benchmark_replaces_the_figures_and_what_was_said_of_the_old_ones(copy, tmp_path, monkeypatch):
