@@ -43,7 +43,9 @@ def test_stored_registers_are_still_the_encoders_and_can_be_trained_on(folder, t
     trainer = ATFSFTTrainer(str(folder / "atf"), quick_args(ATFSFTConfig, tmp_path), encoded)
     [registers] = trainer.model.get_crvae().encode(encoded[:1]["prompt"], encoded[:1]["rationale"])
     torch.testing.assert_close(torch.tensor(encoded[0]["registers"]), registers, atol=1e-3, rtol=1e-3)
-    assert trainer.train().training_loss > 0
+    loss = trainer.train().training_loss
+    again = ATFSFTTrainer(str(folder / "atf"), quick_args(ATFSFTConfig, tmp_path), encoded.remove_columns("registers"))
+    assert loss == pytest.approx(again.train().training_loss, rel=1e-3)
 
 
 @pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)

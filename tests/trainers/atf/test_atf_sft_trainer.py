@@ -154,10 +154,16 @@ def test_thoughts_are_normalised_by_saved_statistics(encoded, tmp_path):
 @pytest.mark.parametrize("has_registers", [False, True])
 def test_a_model_without_thoughts_trains_on_none(has_registers, encoded, tmp_path):
     rows = encoded if has_registers else sums()
-    trainer = ATFSFTTrainer(tiny_atf(max_thoughts=0)[0], quick_args(ATFSFTConfig, tmp_path), rows)
+    model, tokenizer = tiny_atf(max_thoughts=0)
+    markers, losses = [model.config.latent_token_id, model.config.end_latent_token_id], []
+    for row in rows:
+        answer = [*tokenizer(row["answer"])["input_ids"], tokenizer.eos_token_id]
+        ids = torch.tensor([model.encode_prompt(row["prompt"], tokenizer) + markers + answer[:-1]])
+        losses += F.cross_entropy(model(ids).logits[0, -len(answer) :], torch.tensor(answer), reduction="none").tolist()
+    trainer = ATFSFTTrainer(model, quick_args(ATFSFTConfig, tmp_path, per_device_train_batch_size=len(rows)), rows)
     trainer.train()
     assert trainer.state.log_history[0]["thought_loss"] == 0
-    assert trainer.state.log_history[0]["text_loss"] > 0
+    assert trainer.state.log_history[0]["text_loss"] == pytest.approx(sum(losses) / len(losses), rel=1e-3)
 
 
 def test_the_prompt_is_trained_on_only_when_asked(encoded, tmp_path):

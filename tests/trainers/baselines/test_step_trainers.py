@@ -91,7 +91,10 @@ def test_codis_teacher_leaves_out_its_last_step(drop, steps, tmp_path):
 
 
 def test_codi_trains_where_no_row_has_a_step_left(tmp_path):
-    assert 0 < build("codi", tmp_path, sums(1), max_steps=1).train().training_loss < 1e3
+    trainer = build("codi", tmp_path, sums(1), max_steps=5)
+    assert inputs_seen(trainer)[0]["step_ids"].numel() == 0
+    first, *_, last, _ = trainer.state.log_history
+    assert last["teacher_loss"] < first["teacher_loss"] and last["student_loss"] < first["student_loss"]
 
 
 def test_colar_meets_every_compression(tmp_path):
@@ -103,13 +106,14 @@ def test_colar_meets_every_compression(tmp_path):
 def test_accumulation_matches_one_large_batch_and_every_weight_moves(method, tmp_path):
     options = {"optim": "sgd", "max_steps": 1, "model_options": {"max_compression": 1} if method == "colar" else {}}
     large = build(method, tmp_path, per_device_train_batch_size=8, **options)
-    before = weights(large)
+    before, loss_before = weights(large), large.evaluate()["eval_loss"]
     large.train()
     small = build(method, tmp_path, per_device_train_batch_size=2, gradient_accumulation_steps=4, **options)
     small.train()
     torch.testing.assert_close(weights(small), weights(large), atol=1e-6, rtol=1e-4)
     assert not [name for name, weight in weights(large).items() if torch.equal(weight, before[name])]
-    assert small.evaluate()["eval_loss"] > 0
+    assert small.evaluate()["eval_loss"] == pytest.approx(large.evaluate()["eval_loss"], rel=1e-4)
+    assert large.evaluate()["eval_loss"] < loss_before
 
 
 @pytest.mark.parametrize("method", TRAINERS)

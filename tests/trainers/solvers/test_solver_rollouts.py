@@ -164,5 +164,6 @@ def test_each_of_two_processes_saves_its_own_rollouts(tmp_path):
 def test_it_trains_and_samples_on_cuda_in_bfloat16(mazes, tmp_path):
     model = tiny_solver(FLM, **MAZE_MODEL)
     trainer = make_trainer(model, tmp_path, mazes["train"], muon=True, augment=True, use_cpu=False, bf16=True)
+    before = trainer.evaluate(mazes["train"])["eval_loss"]
     trainer.train()
-    assert model.device.type == "cuda" and trainer.evaluate(mazes["test"])["eval_loss"] > 0
+    assert model.device.type == "cuda" and trainer.evaluate(mazes["train"])["eval_loss"] < before
