@@ -5,6 +5,8 @@ import shlex
 from pathlib import Path
 
 from latent_reasoning.cli.loading import load_model
+from latent_reasoning.modeling.thoughts.thought_model import is_thought_model
+from latent_reasoning.serving.engines.served_name import served_name
 from latent_reasoning.serving.export.exports import QUANTIZATIONS, export_gguf, export_vllm
 
 
@@ -31,5 +33,7 @@ def run(args: argparse.Namespace, extra: list[str]) -> int:
         print(f"{args.output_dir} now runs on llama.cpp: give it as MODEL to `run`, `eval` or `serve`.")
     else:
         served = export_vllm(model, tokenizer, args.output_dir)
-        print(f"Start its server with: vllm serve {shlex.quote(str(served))} --enable-prompt-embeds")
+        name = served_name(model.backbone if is_thought_model(model) else model)
+        flags = f"--enable-prompt-embeds --served-model-name {name}"
+        print(f"Start its server with: vllm serve {shlex.quote(str(served))} {flags}")
     return 0

@@ -26,7 +26,7 @@ def input_column(names: Iterable[str], for_solver: bool) -> str | None:
 class LatentReasoningPipeline(Pipeline):
     """Answers questions and solves puzzles.
 
-    A string gives one result, a list gives a list, and a data set or generator gives an iterator. With
+    A string or a chat gives one result, a list gives a list, and a data set or generator gives an iterator. With
     `num_samples`, a result is the winner of a vote and its `samples` holds them all. Other options go to the
     model's `generate`.
 
@@ -54,7 +54,7 @@ class LatentReasoningPipeline(Pipeline):
         if not isinstance(batch_size, int) or batch_size < 1:
             raise ValueError(f"`batch_size` must be a whole number of at least 1, got {batch_size!r}.")
         options = {**self._forward_params, **self._sanitize_parameters(**options)[1]}
-        if isinstance(inputs, str | bytes | Mapping) or not _is_iterable(inputs):
+        if isinstance(inputs, str | bytes | Mapping) or _is_chat(inputs) or not _is_iterable(inputs):
             return next(self._stream([self.preprocess(inputs, **options)], 1, options))
         if isinstance(inputs, list | tuple):
             prompts = list(self._prompts(inputs, options))  # so that all are checked before any runs
@@ -74,11 +74,12 @@ class LatentReasoningPipeline(Pipeline):
         if isinstance(item, Mapping):
             cells = {str(name).strip().lower(): cell for name, cell in item.items()}
             column = input_column(cells, for_solver=hasattr(self.model, "samplers"))
+            column = "messages" if column is None and "messages" in cells else column
             if column is None:
                 raise ValueError(f"A row needs one of the columns {', '.join(INPUT_COLUMNS)}; it has {list(item)}.")
             item = cells[column]
-        if not isinstance(item, str):
-            raise ValueError(f"An input must be text, got {type(item).__name__}.")
+        if not (isinstance(item, str) or _is_chat(item)):
+            raise ValueError(f"An input must be text or a chat, got {type(item).__name__}.")
         return self.model.encode_prompt(item, self.tokenizer, **options)
 
     def _forward(self, prompts: list[list[int]], num_samples: int = 1, **options: Any) -> list[list[dict]]:
@@ -104,6 +105,11 @@ class LatentReasoningPipeline(Pipeline):
             for samples in self.forward(batch, **options):
                 result = self.postprocess(samples)
                 yield {**result, "samples": samples} if "num_samples" in options else result
+
+
+def _is_chat(item: Any) -> bool:
+    first = item[0] if isinstance(item, list | tuple) and item else None
+    return isinstance(first, Mapping) and first.keys() >= {"role", "content"}
 
 
 def _is_iterable(inputs: Any) -> bool:

@@ -16,6 +16,7 @@ from latent_reasoning.serving.server import listening
         (["arithmetic", "--host", ""], "`host` is empty"),
         (["arithmetic", "--api_key", ""], "not empty"),
         (["arithmetic", "--max_queue", "0"], "`max_queue`"),
+        (["arithmetic", "--allowed_origins", "chat.example.com"], "have a scheme"),
         (["arithmetic", "--engine", "fast"], "`engine`"),
         (["maze", "--engine", "vllm"], "torch or compiled"),
     ],
@@ -37,7 +38,7 @@ def test_a_port_in_use_is_named(capsys):
 def test_the_key_comes_from_the_flag_or_else_the_environment(flags, key, monkeypatch):
     keys, build_app = [], listening.build_app
     monkeypatch.setenv("LATENT_REASONING_API_KEY", "from-env")
-    monkeypatch.setattr(listening, "build_app", lambda *args: keys.append(args[-1]) or build_app(*args))
+    monkeypatch.setattr(listening, "build_app", lambda *args: keys.append(args[2]) or build_app(*args))
     monkeypatch.setattr(listening.Server, "run", lambda *_: None)
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     assert main(["serve", "maze", "--port", "0", *flags]) == 0 and keys == [key]

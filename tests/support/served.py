@@ -7,6 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
+from latent_reasoning.serving.server import worker as worker_module
 from latent_reasoning.serving.server.listening import Server, address_of, listen, responder_for
 from latent_reasoning.serving.server.worker import Worker
 
@@ -21,10 +22,10 @@ class Served:
         self.batches, self.gate, answer = [], threading.Event(), worker.responder.answer
         self.gate.set()
 
-        def gated(jobs):
+        def gated(jobs, pause):
             self.gate.wait(30)
             self.batches.append(len(jobs))
-            answer(jobs)
+            answer(jobs, pause)
 
         worker.responder.answer = gated
 
@@ -65,9 +66,9 @@ class Served:
 
 
 @contextmanager
-def serving(model, tokenizer, engine=None, api_key=None, max_batch_size=16, max_queue=64):
-    worker = Worker(responder_for(model, tokenizer, engine), max_batch_size, max_queue)
-    server = Server(worker, "tiny", api_key)
+def serving(model, tokenizer, engine=None, api_key=None, max_batch_size=16, max_queue=64, max_running=8, origins=()):
+    worker = Worker(responder_for(model, tokenizer, engine), max_batch_size, max_queue, max_running, 2**18)
+    server = Server(worker, "tiny", api_key, origins)
     with listen("127.0.0.1", 0) as listener, ThreadPoolExecutor(1) as pool:
         served = Served(listener, worker)
         running = pool.submit(server.run, listener)
@@ -101,6 +102,32 @@ def contents(reply):
     for choice in (choice for event in reply[:-1] for choice in event["choices"]):
         texts[choice["index"]] = texts.get(choice["index"], "") + choice["delta"]["content"]
     return [texts[index] for index in sorted(texts)]
+
+
+def cost_beside(server, network, short, long, monkeypatch):
+    """The rows that the network ran from the short request's arrival to its answer, and its texts: alone, and then
+    beside the long request. The worker's clock counts the same rows."""
+    rows, marks, submit = [], [], server.worker.submit
+
+    def marked(jobs):
+        report = jobs[0].report
+        jobs[0].report = lambda update: marks.append(sum(rows)) or report(update)
+        with server.worker._changed:
+            marks[:] = [sum(rows)]
+            submit(jobs)
+
+    network.register_forward_hook(lambda _, args, out: rows.append(len(getattr(out, "logits", out))))
+    monkeypatch.setattr(worker_module, "perf_counter", lambda: sum(rows))
+    monkeypatch.setattr(server.worker, "submit", marked)
+
+    def cost():
+        texts = contents(server.call(CHAT, short)[1])
+        return marks[-1] - marks[0], texts
+
+    alone, before = cost(), len(rows)
+    with closing(server.send(CHAT, long)):
+        wait_until(lambda: len(rows) > before + 10)
+        return alone, cost()
 
 
 def wait_until(condition, seconds=30):

@@ -28,6 +28,8 @@ class CompiledEngine(TorchEngine):
     A CUDA graph is bound to its tensors' addresses, so a backbone keeps its last static cache for the next call.
     """
 
+    drops_rows = False  # each number of rows would be a new CUDA graph
+
     def __init__(self, backbone: PreTrainedModel, max_length: int) -> None:
         super().__init__(backbone, max_length)
         kinds = {type(layer) for layer in DynamicCache(config=backbone.config).layers}
@@ -45,6 +47,8 @@ class CompiledEngine(TorchEngine):
         return self
 
     def __exit__(self, *error: object) -> None:
+        if self._static and has_fixed_sizes(self._static[0]):
+            KEPT_CACHES[self.backbone] = self._static
         ONE_CALL_AT_A_TIME.release()
 
     def step_tokens(self, tokens: Tensor) -> Tensor:
@@ -93,8 +97,6 @@ class CompiledEngine(TorchEngine):
         for static, entries in zip(self._static, filled, strict=True):
             static[:, :, : entries.shape[2]] = entries
         self._cache.layers = []
-        if has_fixed_sizes(filled[0]):
-            KEPT_CACHES[self.backbone] = self._static
 
 
 class WindowLayer(StaticLayer):

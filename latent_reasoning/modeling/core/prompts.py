@@ -1,13 +1,19 @@
 """The prompt format. It is the tokenizer's chat template, which is saved with the model."""
 
+import inspect
 import itertools
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any
 
-from transformers import PreTrainedTokenizerBase
+import torch
+from jinja2 import TemplateError
+from torch import Tensor
+from transformers import PreTrainedConfig, PreTrainedTokenizerBase
+
+Chat = Sequence[Mapping[str, Any]]  # messages, each with a `role` and a `content`
 
 PLAIN_TEMPLATE = "{{ messages | map(attribute='content') | join('\\n') }}"
 FIXED_DATE = date(2025, 1, 1)
@@ -16,8 +22,11 @@ MAX_PROMPT_CHARACTERS = 1_000_000
 LONG_RUN_OF_MARKS = re.compile(r"[^\w\s\x00-\x7f]{32,}")  # or of other signs, which stay as they are
 
 
-def fix_prompt_format(tokenizer: PreTrainedTokenizerBase) -> None:
-    """Gives the tokenizer what batched prompts need, and a template that reads the same every day."""
+def fix_prompt_format(tokenizer: PreTrainedTokenizerBase, chat_template_kwargs: dict[str, Any] | None = None) -> None:
+    """Gives the tokenizer what batched prompts need, and a template that reads the same every day.
+
+    `chat_template_kwargs` become the template's own defaults, and so are saved with it.
+    """
     if tokenizer.eos_token is None:
         raise ValueError("The tokenizer has no `eos_token`, so the model could never end an answer.")
     if tokenizer.pad_token is None:
@@ -32,6 +41,9 @@ def fix_prompt_format(tokenizer: PreTrainedTokenizerBase) -> None:
         lambda call: repr(FIXED_DATE.strftime(call[2])),
         tokenizer.get_chat_template(),
     )
+    for name, value in _checked_variables(chat_template_kwargs, tokenizer).items():
+        default = f"{{%- if {name} is not defined %}}{{%- set {name} = {value!r} %}}{{%- endif %}}"
+        tokenizer.chat_template = default + tokenizer.get_chat_template().replace(default, "")
 
 
 def require_prompt_text(text: str) -> None:
@@ -42,10 +54,57 @@ def require_prompt_text(text: str) -> None:
         raise ValueError(f"The prompt is not valid Unicode at position {broken.start() + 1}: use UTF-8.")
 
 
-def tokenize_prompts(questions: Sequence[str | list[dict]], tokenizer: PreTrainedTokenizerBase) -> list[list[int]]:
+def require_fits(config: PreTrainedConfig, length: int, what: str) -> None:
+    context = getattr(config.get_text_config().get_text_config(), "max_position_embeddings", None)
+    if context is not None and length > context:
+        raise ValueError(f"{what} {length} positions, past the model's context of {context}.")
+
+
+def as_chat(prompt: str | Chat) -> list[dict[str, Any]]:
+    """A question or a chat as checked messages of clean text."""
+    chat = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+    last_question(chat)  # refuses a chat that has none
+    texts = [message_text(message.get("content")) for message in chat]
+    require_prompt_text("".join(texts))
+    return [{**message, "content": clean_text(text)} for message, text in zip(chat, texts, strict=True)]
+
+
+def message_text(content: Any) -> str:
+    """A message's `content`: text, a list of text parts or, in a turn that only called a tool, None."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    if isinstance(content, list) and all(isinstance(p, Mapping) and isinstance(p.get("text"), str) for p in content):
+        return "\n".join(part["text"] for part in content)
+    raise ValueError('A message\'s `content` must be text, or parts of the form {"type": "text", "text": ...}.')
+
+
+def last_question(chat: Chat) -> Mapping[str, Any]:
+    if not all(isinstance(message, Mapping) and isinstance(message.get("role"), str) for message in chat):
+        raise ValueError("Each message of a chat needs a `role` and a `content`.")
+    questions = [message for message in chat if message["role"] == "user"]
+    if not questions or chat[-1]["role"] == "assistant":
+        raise ValueError("A chat's `messages` need one from the user, and cannot end with the assistant's.")
+    return questions[-1]
+
+
+def prompt_messages(prompt: str | Chat, tokenizer: PreTrainedTokenizerBase) -> list[Any]:
+    """A template without roles gets only the question: it would run a system message or earlier turns into it."""
+    chat = as_chat(prompt)
+    return chat if "role" in tokenizer.get_chat_template() else [last_question(chat)]
+
+
+def tokenize_prompts(
+    prompts: Sequence[str | Chat],
+    tokenizer: PreTrainedTokenizerBase,
+    chat_template_kwargs: dict[str, Any] | None = None,
+) -> list[list[int]]:
     """The one way from questions, or whole chats, to prompt ids, in training and at inference."""
-    chats = [[{"role": "user", "content": clean_text(q)}] if isinstance(q, str) else q for q in questions]
-    texts = tokenizer.apply_chat_template(chats, add_generation_prompt=True, tokenize=False)
+    chats = [prompt_messages(prompt, tokenizer) for prompt in prompts]
+    variables = _checked_variables(chat_template_kwargs, tokenizer)
+    try:
+        texts = tokenizer.apply_chat_template(chats, add_generation_prompt=True, tokenize=False, **variables)
+    except (TemplateError, TypeError) as error:
+        raise ValueError(f"The model's chat template refuses these `messages`: {error}") from None
     return tokenize_texts(texts, tokenizer)
 
 
@@ -55,16 +114,38 @@ def tokenize_texts(texts: list[str], tokenizer: PreTrainedTokenizerBase) -> list
     return tokenizer(texts, add_special_tokens=False, return_attention_mask=False, verbose=False)["input_ids"]
 
 
-def pad_left(prompts: list[list[int]], tokenizer: PreTrainedTokenizerBase, device: Any) -> dict[str, Any]:
-    return dict(
-        tokenizer.pad({"input_ids": prompts}, padding_side="left", return_tensors="pt", verbose=False).to(device)
-    )
+def pad_left(prompts: Sequence[Sequence[int]], tokenizer: PreTrainedTokenizerBase, device: Any) -> dict[str, Any]:
+    """`input_ids` and their `attention_mask`."""
+    mask = left_padded([[1] * len(prompt) for prompt in prompts], 0)
+    return {"input_ids": left_padded(prompts, tokenizer.pad_token_id).to(device), "attention_mask": mask.to(device)}
+
+
+def left_padded(rows: Sequence[Sequence[int]], padding: int) -> Tensor:
+    width = max(map(len, rows))
+    return torch.tensor([[padding] * (width - len(row)) + list(row) for row in rows])
+
+
+def align_right(values: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    """Moves all padding of `[rows, L, ...]` to the left."""
+    mask, order = mask.long().sort(dim=1, stable=True)
+    return values[torch.arange(len(values), device=values.device)[:, None], order], mask
 
 
 def clean_text(text: str) -> str:
     """The same tokens whether the text was typed, saved on Windows or macOS, or copied from a web page."""
     text = LONG_RUN_OF_MARKS.sub(lambda run: _in_canonical_order(run[0]), text)
     return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\u00a0", " ").strip()
+
+
+def _checked_variables(variables: Any, tokenizer: PreTrainedTokenizerBase) -> dict[str, Any]:
+    """Only what the template reads may pass, and nothing that steers `apply_chat_template` itself."""
+    if not isinstance(variables, dict | None):
+        raise ValueError(f"`chat_template_kwargs` must be a dictionary, got {variables!r}.")
+    for name in variables or ():
+        own = {"messages", *inspect.signature(tokenizer.apply_chat_template).parameters} - {"tools", "documents"}
+        if name in own or name not in ("enable_thinking", *re.findall(r"\w+", tokenizer.get_chat_template())):
+            raise ValueError(f"`{name}` is not an option of this model's chat template.")
+    return variables or {}
 
 
 def _in_canonical_order(text: str) -> str:

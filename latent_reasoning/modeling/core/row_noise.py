@@ -50,7 +50,7 @@ class RowNoise:
         return subset
 
     def normal(self, *shape: int) -> Tensor:
-        return self._draw(torch.randn, shape, torch.float32, self.device).to(self.device)
+        return _sent(self._draw(torch.randn, shape, torch.float32, self.device), self.device)
 
     def uniform(self, *shape: int) -> Tensor:
         """In [0, 1), with the dtype of `precise`."""
@@ -65,7 +65,7 @@ class RowNoise:
         """
         cumulative = (probabilities * (UNITS / probabilities.sum(-1, keepdim=True))).long().cumsum(dim=-1)
         draws = self._draw(torch.rand, (*probabilities.shape[1:-1], 1), torch.float64, CPU)
-        thresholds = (draws * UNITS).long().to(cumulative.device).minimum(cumulative[..., -1:] - 1)
+        thresholds = _sent((draws * UNITS).long(), cumulative.device).minimum(cumulative[..., -1:] - 1)
         return torch.searchsorted(cumulative, thresholds, right=True)[..., 0]
 
     def _draw(
@@ -79,6 +79,11 @@ class RowNoise:
 def precise(tensor: Tensor) -> Tensor:
     """In float64 on a CPU, and in float32 elsewhere: Apple's GPUs have no float64."""
     return tensor.double() if tensor.is_cpu else tensor.float()
+
+
+def _sent(draws: Tensor, device: torch.device) -> Tensor:
+    """A blocking copy would wait for all that a GPU has yet to do."""
+    return draws.to(device, non_blocking=device.type == "cuda")
 
 
 def _generator(*key: object) -> torch.Generator:

@@ -1,12 +1,13 @@
 """The options of an answer's text, checked before anything runs."""
 
+import itertools
 import math
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import GenerationConfig
+from transformers import GenerationConfig, PreTrainedTokenizerBase
 
 from latent_reasoning.modeling.core.options import MAX_SAMPLES, require_flag, require_int, require_known, require_number
 
@@ -109,6 +110,22 @@ class TextOptions:
             raise ValueError("`temperature` must be above 0 to sample; for greedy text pass `do_sample=False`.")
         if values.get("stop_strings") and values.get("tokenizer") is None:
             raise ValueError("`stop_strings` needs `tokenizer=` too.")
+
+
+def read_answer(
+    ids: Sequence[int], tokenizer: PreTrainedTokenizerBase, ends: Collection[int], stops: Collection[str] = ()
+) -> dict[str, Any]:
+    """The text before the first of the `ends`, unstripped. It is `truncated` if no end or stop string has come."""
+    kept = list(itertools.takewhile(lambda token: token not in ends, ids))
+    text = tokenizer.decode(kept, skip_special_tokens=True)
+    is_open = len(kept) == len(ids) and not any(stop in text for stop in stops)
+    return {"text": text, "num_answer_tokens": len(kept), "truncated": is_open}
+
+
+def listed(values: Any) -> list[Any]:
+    """An option such as `eos_token_id` or `stop_strings`, which may be None, one value or several."""
+    values = values.tolist() if hasattr(values, "tolist") else values
+    return [] if values is None else [values] if isinstance(values, int | str) else list(values)
 
 
 def answer_lengths(answers: Tensor, end_ids: int | list[int]) -> list[int]:

@@ -11,7 +11,8 @@ from torch.nn import functional as F
 from transformers import Cache, DynamicLayer, PreTrainedModel
 from transformers.utils import ModelOutput
 
-from latent_reasoning.modeling.core.engine import Engine, Step, align_right
+from latent_reasoning.modeling.core.engine import Engine, Step
+from latent_reasoning.modeling.core.prompts import align_right
 
 MIN_ROOM = 32
 # What another engine keeps for a backbone from one call to the next. A call on this one frees it.
@@ -27,6 +28,8 @@ class AppendingLayer(DynamicLayer):
     _rooms: tuple[Tensor, ...] = ()
 
     def update(self, key_states: Tensor, value_states: Tensor, *args: Any, **kwargs: Any) -> tuple[Tensor, Tensor]:
+        if torch.is_autocast_enabled(device := key_states.device.type):  # or attention casts the whole cache each step
+            key_states, value_states = (x.to(torch.get_autocast_dtype(device)) for x in (key_states, value_states))
         start = self.get_seq_length()
         if start == 0:
             return super().update(key_states, value_states, *args, **kwargs)

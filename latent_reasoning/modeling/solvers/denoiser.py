@@ -43,6 +43,7 @@ class Denoise:
         self.observer, self.evaluate, self.prompts = observer, evaluate, (input_ids, attention_mask)
         self.num_evaluations = torch.zeros_like(input_ids[:, 0])
         self.carried: Tensor | None = None
+        self.between_steps: Callable[[], None] | None = None
         self.valid: ValidAnswers | None = None
         rows = torch.arange(len(input_ids), device=input_ids.device)
         self.waiting = rows[size or len(rows) :]
@@ -50,6 +51,8 @@ class Denoise:
 
     def __call__(self, state: Tensor, t: float) -> Tensor:
         """Float32 logits [rows, answer, vocabulary]."""
+        if self.between_steps:
+            self.between_steps()
         if self.observer:
             self.observer.edit(self.rows, state)
         self.num_evaluations[self.rows] += 1
@@ -162,6 +165,7 @@ class DenoisingSolver(SequenceSolver):
         denoise = Denoise(
             self._compiled_evaluate if compile else self.evaluate, input_ids, mask, observer, sampling.rows_at_once
         )
+        denoise.between_steps = sampling.between_steps
         if sampling.keep_valid and self.config.puzzle:
             denoise.valid = ValidAnswers(self.are_solved, input_ids, sampling.answer_length, self.masks)
         sequences, recovered = self.sample(denoise, sampling, **options), None

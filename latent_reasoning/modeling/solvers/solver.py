@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections import UserList
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from transformers.utils import ModelOutput
 
 from latent_reasoning.modeling.core.options import MAX_SAMPLES, require_choice, require_int, require_rows
 from latent_reasoning.modeling.core.portable import PortableModel, evaluating
-from latent_reasoning.modeling.core.prompts import require_prompt_text
+from latent_reasoning.modeling.core.prompts import Chat, last_question, left_padded, message_text, require_prompt_text
 from latent_reasoning.modeling.core.row_noise import RowNoise
 from latent_reasoning.modeling.puzzles.puzzle import Puzzle
 from latent_reasoning.modeling.solvers.solver_config import SolverConfig
@@ -54,6 +54,7 @@ class Sampling:
     answer_length: int
     rows_at_once: int | None = None
     keep_valid: bool = False
+    between_steps: Callable[[], None] | None = None
 
 
 class LaidOutPrompt(UserList[int]):
@@ -126,6 +127,7 @@ class SequenceSolver(PortableModel):
         return_dict_in_generate: bool = False,
         rows_at_once: int | None = None,
         keep_valid: bool = False,
+        between_steps: Callable[[], None] | None = None,
         **sampler_options: Any,
     ) -> Tensor | SolverOutput:
         """The answer ids, [prompts * num_return_sequences, answer length], without the prompts.
@@ -138,6 +140,7 @@ class SequenceSolver(PortableModel):
             rows_at_once: How many rows the network runs together. By default a CPU runs as many as stay in its cache,
                 and a GPU as many as hold 524,288 answer tokens. The "held" samplers give a waiting row the place of
                 each that settles.
+            between_steps: Called before each evaluation. An exception from it ends the call.
             sampler_options: `remask_rate` and `remask_schedule` for the "remdm" sampler; `patience`,
                 `min_confidence` and `restart_after` for the "held" ones. All denoisers take `callback`, which
                 may edit the state before each evaluation, and `return_trajectory`, which implies a dictionary,
@@ -162,7 +165,7 @@ class SequenceSolver(PortableModel):
                 raise ValueError("`callback` and `return_trajectory` see all rows at once: leave `rows_at_once` out.")
         length = max(answer_lengths)
         rows_at_once = noise.num_rows if is_watched else rows_at_once or self.best_row_count(input_ids, length)
-        sampling = Sampling(num_steps, sampler, do_sample, noise, length, rows_at_once, keep_valid)
+        sampling = Sampling(num_steps, sampler, do_sample, noise, length, rows_at_once, keep_valid, between_steps)
         used = attention_mask.bool().any(dim=0)
         ids, mask = (rows[:, used].repeat_interleave(num_return_sequences, 0) for rows in (input_ids, attention_mask))
         with evaluating(self):
@@ -221,7 +224,9 @@ class SequenceSolver(PortableModel):
             )
         return answer_length
 
-    def encode_prompt(self, text: str, tokenizer: PreTrainedTokenizerBase, **options: Any) -> Sequence[int]:
+    def encode_prompt(self, text: str | Chat, tokenizer: PreTrainedTokenizerBase, **options: Any) -> Sequence[int]:
+        if not isinstance(text, str):  # a puzzle's spaces and line breaks count, so its message is not cleaned
+            text = message_text(last_question(text).get("content"))
         require_prompt_text(text)
         if self.config.puzzle:
             text = self.config.puzzle.parse(text)
@@ -312,8 +317,7 @@ def before_end(ids: list[int]) -> list[int]:
 
 
 def pad_prompts(prompts: Sequence[Sequence[int]]) -> Tensor:
-    length = max(map(len, prompts))
-    return torch.tensor([[PAD_ID] * (length - len(prompt)) + list(prompt) for prompt in prompts])
+    return left_padded(prompts, PAD_ID)
 
 
 def _size(characters: int) -> str:

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from latent_reasoning.modeling.core.engine import Engine, align_right
+from latent_reasoning.modeling.core.engine import Engine
 from latent_reasoning.modeling.core.options import require_choice, require_flag
+from latent_reasoning.modeling.core.prompts import align_right
 from latent_reasoning.modeling.core.text_options import TextOptions
 from latent_reasoning.modeling.core.torch_engine import TorchEngine
 

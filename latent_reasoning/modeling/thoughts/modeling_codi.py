@@ -15,8 +15,9 @@ from torch.nn import functional as F
 from transformers import PreTrainedModel
 from transformers.utils import ModelOutput
 
-from latent_reasoning.modeling.core.engine import align_left, align_right
+from latent_reasoning.modeling.core.engine import align_left
 from latent_reasoning.modeling.core.options import Count, Weight
+from latent_reasoning.modeling.core.prompts import align_right
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE, InputLinear
 from latent_reasoning.modeling.thoughts.recurrent_thoughts import RecurrentThoughtModel
 from latent_reasoning.modeling.thoughts.thought_config import ThoughtConfig

@@ -1,6 +1,7 @@
 """What the configs of all thought models share, and the options of their thinking."""
 
 import dataclasses
+import re
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
@@ -43,12 +44,17 @@ class ThoughtConfig(WrapperConfig):
 
     Args:
         min_thoughts, max_thoughts: Bounds on thinking. With a most of 0, the model answers at once.
+        prompt_pattern: For a model that takes only some questions, a regular expression that the whole question must
+            match. The pipeline, the commands and the server refuse any other.
+        prompt_hint: The sentence that then tells the user what the model takes.
     """
 
     options_class: ClassVar[type[ThoughtBudget]] = ThoughtBudget
 
     min_thoughts: int = 0
     max_thoughts: int = 32
+    prompt_pattern: str | None = None
+    prompt_hint: str | None = None
 
     # Filled in from the tokenizer.
     latent_token_id: int | None = None
@@ -59,6 +65,17 @@ class ThoughtConfig(WrapperConfig):
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
         self.thinking_options()
+        try:
+            re.compile(self.prompt_pattern or "")
+        except (re.error, TypeError) as error:
+            raise ValueError(f"`prompt_pattern` must be a regular expression: {error}.") from None
+
+    def require_question(self, text: str) -> None:
+        if not text:
+            raise ValueError("The prompt is empty.")
+        if self.prompt_pattern and not re.fullmatch(self.prompt_pattern, text):
+            hint = self.prompt_hint or f"It must match `{self.prompt_pattern}`."
+            raise ValueError(f"This model does not take that question. {hint}")
 
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:

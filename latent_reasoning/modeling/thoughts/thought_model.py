@@ -16,12 +16,20 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import GenerationConfig, GenerationMixin, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import ModelOutput
 
-from latent_reasoning.modeling.core.engine import Engine, Step, align_right
+from latent_reasoning.modeling.core.engine import Engine, Row, Step
 from latent_reasoning.modeling.core.options import require_flag, require_rows, require_seed
 from latent_reasoning.modeling.core.portable import evaluating
-from latent_reasoning.modeling.core.prompts import pad_left, require_prompt_text, tokenize_prompts
+from latent_reasoning.modeling.core.prompts import (
+    Chat,
+    align_right,
+    as_chat,
+    last_question,
+    pad_left,
+    require_fits,
+    tokenize_prompts,
+)
 from latent_reasoning.modeling.core.row_noise import RowNoise
-from latent_reasoning.modeling.core.text_options import TextOptions, answer_lengths, default_max_new_tokens
+from latent_reasoning.modeling.core.text_options import TextOptions, default_max_new_tokens, listed, read_answer
 from latent_reasoning.modeling.thoughts.answer_text import extract_answer
 from latent_reasoning.modeling.thoughts.backbone_wrapper import BackboneWrapper
 from latent_reasoning.modeling.thoughts.engines import EngineFactory, choose_engine
@@ -117,6 +125,8 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
         seed: int | None = None,
         engine: str | EngineFactory | None = None,
         compile: bool | None = None,
+        enable_thinking: bool = True,
+        callback: Callable[[list[Row]], None] | None = None,
         **options: Any,
     ) -> Tensor | ThoughtOutput:
         """Thinks, then answers. Returns the prompt ids followed by the answer ids.
@@ -128,31 +138,47 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
             engine: What runs the backbone: `torch`; `compiled`, which is slow at first and then faster; `llama.cpp`,
                 the default for a GGUF export; `vllm`, whose server writes the answers; or an `Engine` class.
             compile: `True` means `engine="compiled"`.
+            enable_thinking: `False` leaves out the thoughts and their markers, so that the backbone just answers.
+            callback: Called with all the rows before each thought and after each token. A row has its `thoughts`,
+                once they are whole, and the ids of its `answer` so far. Setting its `is_over` ends that answer.
             options: The thinking options, such as `max_thoughts`, which default to the config's; and the text
                 options of any causal LM.
         """
         input_ids, mask = self.check_prompts(options.pop("inputs", input_ids), attention_mask)
         options.pop("token_type_ids", None)  # some tokenizers return them, and a causal LM has one segment
         require_seed(seed)
+        require_flag("enable_thinking", enable_thinking)
         open_engine, names = choose_engine(engine, compile), self.config.thinking_option_names()
         budget = self.config.thinking_options(**{name: options.pop(name, None) for name in names})
-        own_options = [*names, "compile", "engine", "seed", "thoughts"]
+        own_options = [*names, "callback", "compile", "enable_thinking", "engine", "seed", "thoughts"]
         text = TextOptions(self.generation_config, options, self.vocab_size, input_ids.shape[1], own_options)
-        require_rows(len(input_ids), text.num_samples)
-        given = self._check_thoughts(thoughts, num_thoughts, len(input_ids), text.num_samples)
+        require_rows(*(sizes := (len(input_ids), text.num_samples)))
+        given = self._check_thoughts(thoughts, num_thoughts, *sizes)
+        if not enable_thinking:
+            if given is not None:
+                raise ValueError("`enable_thinking=False` contradicts `thoughts`.")
+            given = self._check_thoughts(torch.zeros(len(input_ids), 0, self.config.latent_dim), None, *sizes)
         most_thoughts = budget.max_thoughts if given is None else given[0].shape[1]
-        added = self._require_room(int(mask.sum(1).max()), budget, most_thoughts, text.max_new_tokens)
-        prompts = input_ids.repeat_interleave(text.num_samples, 0)
+        added = self.require_room(int(mask.sum(1).max()), budget, most_thoughts, text.max_new_tokens)
+        prompts, masks = (rows.repeat_interleave(text.num_samples, 0) for rows in (input_ids, mask))
+        rows = [Row() for _ in range(len(prompts))]
+
+        def next_thought(step: Step, thinking: Thinking) -> Tensor:
+            if callback is not None:
+                callback(rows)
+            return self.next_thought(step, thinking)
 
         with open_engine(self.backbone, input_ids.shape[1] + added) as runner, evaluating(self):
+            chains, counts = given or self.think(runner, input_ids, mask, budget, text.num_samples, seed, next_thought)
             if given is None:
-                chains, counts = self.think(runner, input_ids, mask, budget, text.num_samples, seed)
                 logits = self.end_thinking(runner, len(prompts))
+            elif enable_thinking:
+                logits = runner.prefill(*self.embed_context(prompts, masks, *given, budget), state=False).logits
             else:
-                chains, counts = given
-                context = self.embed_context(prompts, mask.repeat_interleave(text.num_samples, 0), *given, budget)
-                logits = runner.prefill(*context, state=False).logits
-            sequences = torch.cat([prompts, runner.write(logits, input_ids, mask, text, seed)], dim=1)
+                logits = runner.prefill(*align_right(self.embed_ids(prompts), masks), state=False).logits
+            for row, chain, count in zip(rows, chains, counts.tolist(), strict=True):
+                row.thoughts = chain[:count]
+            sequences = torch.cat([prompts, runner.write(logits, input_ids, mask, text, seed, rows, callback)], dim=1)
         return ThoughtOutput(sequences, chains, counts) if text.wants_dict else sequences
 
     def think(
@@ -226,17 +252,16 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
     def embed_ids(self, ids: Tensor) -> Tensor:
         return self.get_input_embeddings()(ids.to(self.device))
 
-    def encode_prompt(self, text: str, tokenizer: PreTrainedTokenizerBase, **options: Any) -> list[int]:
-        """For the pipeline: the prompt's ids, if there is room for the thoughts and answer that `options` allow."""
-        if not text.strip():
-            raise ValueError("The prompt is empty.")
-        require_prompt_text(text)
-        [ids] = tokenize_prompts([text], tokenizer)
+    def encode_prompt(self, prompt: str | Chat, tokenizer: PreTrainedTokenizerBase, **options: Any) -> list[int]:
+        """The ids of a question or a chat, if there is room for the thoughts and answer that `options` allow."""
+        chat, (variables, options) = as_chat(prompt), split_template_options(options)
+        self.config.require_question(last_question(chat)["content"])
+        [ids] = tokenize_prompts([chat], tokenizer, variables)
         budget, tokens = self.config.thinking_options(**options), options.get("max_new_tokens")
         if tokens is None and not options.keys() & {"max_length", "generation_config"}:
             tokens = default_max_new_tokens(self.generation_config)
         tokens = tokens if isinstance(tokens, int) else 0  # `generate` checks the rest
-        self._require_room(len(ids), budget, budget.max_thoughts, tokens)
+        self.require_room(len(ids), budget, budget.max_thoughts if options.get("enable_thinking", True) else 0, tokens)
         return ids
 
     def answer_prompts(
@@ -251,7 +276,7 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
         require_flag("decode_thoughts", decode_thoughts or False)
         read_thoughts = self.thought_reader(tokenizer) if decode_thoughts else None
         batch = pad_left(prompts, tokenizer, self.device)
-        options = {"tokenizer": tokenizer, **options}
+        options = {"tokenizer": tokenizer, **split_template_options(options)[1]}
         output: Any = self.generate(**batch, num_return_sequences=num_samples, return_dict_in_generate=True, **options)
         results = self.read_answers(output, batch["input_ids"].shape[1], tokenizer, options)
         answers = [
@@ -269,21 +294,14 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
         self, output: Any, prompt_width: int, tokenizer: PreTrainedTokenizerBase, options: dict[str, Any]
     ) -> list[dict[str, Any]]:
         """Each row of what `generate` returned for `options`: its text, its lengths, and whether it was cut off."""
-        answers = output.sequences[:, prompt_width:].cpu()
-        ends = self.generation_config.eos_token_id if options.get("eos_token_id") is None else options["eos_token_id"]
-        stops = options.get("stop_strings") or []
-        stops, ends = [stops] if isinstance(stops, str) else stops, torch.as_tensor(ends).flatten().tolist()
-        # A row that a stop string has ended goes straight on to padding.
-        lengths = answer_lengths(answers, [*ends, self.generation_config.pad_token_id] if stops else ends)
-        texts = [tokenizer.decode(ids[:n], skip_special_tokens=True) for ids, n in zip(answers, lengths, strict=True)]
+        config = self.generation_config
+        ends = listed(config.eos_token_id if options.get("eos_token_id") is None else options["eos_token_id"])
+        if stops := listed(options.get("stop_strings", config.stop_strings)):
+            ends += listed(config.pad_token_id)  # a row that a stop string has ended goes straight on to padding
+        answers = [read_answer(ids, tokenizer, ends, stops) for ids in output.sequences[:, prompt_width:].tolist()]
         return [
-            {
-                "text": text.strip(),
-                "num_thoughts": count,
-                "num_answer_tokens": length,
-                "truncated": length == answers.shape[1] and not any(stop in text for stop in stops),
-            }
-            for text, length, count in zip(texts, lengths, output.num_thoughts.tolist(), strict=True)
+            {**answer, "text": answer["text"].strip(), "num_thoughts": count}
+            for answer, count in zip(answers, output.num_thoughts.tolist(), strict=True)
         ]
 
     @property
@@ -336,10 +354,11 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
         padded, repeats = padded * _first(counts, padded.shape[1])[..., None], num_prompts * num_samples // len(counts)
         return padded.repeat_interleave(repeats, 0), counts.repeat_interleave(repeats)
 
-    def _require_room(self, prompt_length: int, options: ThoughtBudget, num_thoughts: int, max_new_tokens: int) -> int:
+    def require_room(self, prompt_length: int, options: ThoughtBudget, num_thoughts: int, max_new_tokens: int) -> int:
         """The most positions that follow the prompt, if they fit."""
         added = len(self.opening_ids(options)) + num_thoughts + 1 + max_new_tokens
-        self.require_fits(
+        require_fits(
+            self.config,
             prompt_length + added,
             f"The prompt is too long: its {prompt_length} tokens, the markers, `max_thoughts`={num_thoughts} and "
             f"`max_new_tokens`={max_new_tokens} take",
@@ -350,6 +369,15 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
 def is_thought_model(model: nn.Module) -> bool:
     """`isinstance` is false for one that was loaded with its checkpoint's own code, or wrapped by PEFT."""
     return hasattr(model, "read_answers")
+
+
+def split_template_options(options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """`chat_template_kwargs`, and the options of `generate`. Both get `enable_thinking`, in whichever it was given."""
+    options = dict(options)
+    variables = options.pop("chat_template_kwargs", None) or {}
+    if isinstance(variables, dict) and "enable_thinking" in (both := variables | options):
+        variables, options = (part | {"enable_thinking": both["enable_thinking"]} for part in (variables, options))
+    return variables, options
 
 
 def stop_lead(logits: Tensor, end_latent_token_id: int) -> Tensor:

@@ -43,7 +43,7 @@ class GGUFBackbone(PortableModel, GenerationMixin):
         self.gguf_file = Path(GGUF_NAME)
         self.embed_tokens = nn.Embedding(config.vocab_size, config.hidden_size)
         self.lm_head = nn.Linear(config.hidden_size, config.vocab_size, bias=False) if config.has_lm_head else None
-        # Evaluation records know a model by its state dict, which would otherwise be one for all quantisations.
+        # The GGUF's. It is in the state dict, by which evaluation records know a model.
         self.register_buffer("digest", torch.zeros(32, dtype=torch.uint8))
         self.post_init()
 
@@ -58,9 +58,10 @@ class GGUFBackbone(PortableModel, GenerationMixin):
         sizes = {"vocab_size": len(table), "hidden_size": table.shape[1], "max_position_embeddings": context}
         with torch.device("meta"):
             model = cls(GGUFBackboneConfig(**sizes, quantization=quantization, has_lm_head=has_lm_head))
-        with gguf_file.open("rb") as file:
-            digest = torch.tensor(list(hashlib.file_digest(file, "sha256").digest()), dtype=torch.uint8)
-        weights = {"embed_tokens.weight": table.float().cpu(), "digest": digest}
+        weights = {
+            "embed_tokens.weight": table.float().cpu(),
+            "digest": torch.tensor(_digest(gguf_file), dtype=torch.uint8),
+        }
         if has_lm_head:
             weights["lm_head.weight"] = backbone.get_output_embeddings().weight.float().cpu()
         model.load_state_dict(weights, assign=True)
@@ -84,6 +85,10 @@ class GGUFBackbone(PortableModel, GenerationMixin):
     def locate_layers(self, source: str, hub_options: dict[str, Any]) -> None:
         if (file := find_file(source, GGUF_NAME, hub_options)) is None:
             raise ValueError(f"{source} lacks {GGUF_NAME}, which holds its layers.")
+        if _digest(file) != self.digest.tolist():
+            raise ValueError(
+                f"{file} is cut off, damaged or another export's: it is not what was exported with {source}."
+            )
         self.gguf_file = file.absolute()
 
     def save_layers(self, folder: Path) -> None:
@@ -100,3 +105,8 @@ class GGUFBackbone(PortableModel, GenerationMixin):
     def _save_companions(self, folder: Path) -> None:
         super()._save_companions(folder)
         self.save_layers(folder)
+
+
+def _digest(gguf_file: Path) -> list[int]:
+    with gguf_file.open("rb") as file:
+        return list(hashlib.file_digest(file, "sha256").digest())

@@ -40,10 +40,7 @@ class LlamaCppEngine(Engine):
     def __init__(self, backbone: GGUFBackbone, max_length: int) -> None:
         super().__init__(backbone, max_length)
         if backbone not in LOADED:
-            weights = Weights(backbone.gguf_file)
-            if (weights.vocab_size, weights.hidden_size) != backbone.embed_tokens.weight.shape:
-                raise ValueError(f"{backbone.gguf_file} belongs to another model: its embeddings have another shape.")
-            LOADED[backbone] = Loaded(weights)
+            LOADED[backbone] = Loaded(Weights(backbone.gguf_file))
         self._loaded, self._lengths = LOADED[backbone], list[int]()
 
     def __exit__(self, *error: object) -> None:

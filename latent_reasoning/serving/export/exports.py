@@ -7,13 +7,15 @@ backbone.gguf, or backbone/       what llama.cpp, or vLLM, loads
 import copy
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from latent_reasoning.modeling.core.checkpoint_files import drafting
+from latent_reasoning.modeling.core.checkpoint_files import DRAFT, drafting
 from latent_reasoning.modeling.core.options import require_choice
 from latent_reasoning.modeling.core.torch_engine import TorchEngine
 from latent_reasoning.modeling.thoughts.engines import ENGINES
@@ -24,6 +26,7 @@ from latent_reasoning.serving.export.converter import convert, find_converter
 
 QUANTIZATIONS = ("f16", "Q8_0", "Q4_K_M")
 BACKBONE_FOLDER = "backbone"
+UNFINISHED = "_unfinished_export"
 PROBE_LENGTH = 16
 MAX_ERROR = 0.05  # relative; float16 gives about a fiftieth of this
 
@@ -42,7 +45,7 @@ def export_gguf(
     from latent_reasoning.serving.engines.llama_cpp_library import quantize  # an optional extra
 
     converter = find_converter(llama_cpp_dir)
-    with drafting(folder) as draft, tempfile.TemporaryDirectory(dir=draft) as scratch:
+    with _exporting(folder) as draft, tempfile.TemporaryDirectory(dir=draft) as scratch:
         plain, file = Path(scratch, BACKBONE_FOLDER), Path(scratch, GGUF_NAME)
         print("Converting the backbone to GGUF.", file=sys.stderr)
         _save_plain(backbone, model, tokenizer, plain)
@@ -64,7 +67,7 @@ def export_vllm(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, fold
     """Returns the folder for vLLM to load. That of a text model is `folder` itself."""
     backbone = _backbone_of(model, folder)
     subfolder = "" if model is backbone else BACKBONE_FOLDER
-    with drafting(folder) as draft:
+    with _exporting(folder) as draft:
         _save_plain(backbone, model, tokenizer, draft / subfolder)
         if model is not backbone:
             own = {name: weight for name, weight in model.state_dict().items() if not name.startswith("backbone.")}
@@ -73,8 +76,24 @@ def export_vllm(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, fold
     return folder / subfolder
 
 
+@contextmanager
+def _exporting(folder: Path) -> Iterator[Path]:
+    """A draft's files move to their places one by one, and a mark goes ahead of them until all have."""
+    with drafting(folder) as draft:
+        yield draft
+        (folder / UNFINISHED).touch()
+    (folder / UNFINISHED).unlink()
+
+
+def _is_free(folder: Path) -> bool:
+    """Whether it holds nothing but what a killed export left."""
+    if not folder.is_dir():
+        return not folder.exists()
+    return (folder / UNFINISHED).exists() or all(entry.name == DRAFT for entry in folder.iterdir())
+
+
 def _backbone_of(model: PreTrainedModel, folder: Path) -> PreTrainedModel:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if not _is_free(folder):
         raise ValueError(f"{folder} is not an empty folder: export to a new one.")
     if not is_thought_model(model) and hasattr(model.config, "format_version") and not isinstance(model, GGUFBackbone):
         raise ValueError(

@@ -1,12 +1,16 @@
 """The routes, and all that is refused before a request reaches the queue."""
 
 import asyncio
+import ipaddress
 import secrets
 import time
+from collections.abc import Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
+from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -21,10 +25,20 @@ MAX_BODY_BYTES = 2**22
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 
 
-def build_app(worker: Worker, model_name: str, api_key: str | None = None) -> FastAPI:
+def build_app(worker: Worker, model_name: str, api_key: str | None = None, origins: Sequence[str] = ()) -> FastAPI:
     card = {"id": model_name, "object": "model", "created": int(time.time()), "owned_by": "latent-reasoning"}
     # One thread, since glibc gives each a heap of its own and keeps it at the size that its longest prompt needed.
     reader = ThreadPoolExecutor(1, "reader")
+
+    async def require_known_site(request: Request) -> None:
+        """A web page can post to any address, and can read the reply once its own name resolves to this machine."""
+        origin, host = request.headers.get("Origin"), _host_name(f"//{request.headers.get('Host', 'localhost')}")
+        if "*" in origins:
+            return
+        if origin is not None and origin not in origins:
+            raise Refusal(403, f"Web pages at {origin} may use this server only if `--allowed_origins` names it.")
+        if app.state.is_local and not is_loopback(host) and host not in map(_host_name, origins):
+            raise Refusal(403, f"This server answers as {host!r} only if `--allowed_origins` names http://{host}.")
 
     async def require_key(request: Request) -> None:
         scheme, _, key = request.headers.get("Authorization", "").partition(" ")
@@ -44,10 +58,14 @@ def build_app(worker: Worker, model_name: str, api_key: str | None = None) -> Fa
             raise Refusal(400, str(error), getattr(error, "field", None)) from None
 
     async def complete(request: Request, kind: type[ChatBody | CompletionBody]) -> Response:
-        jobs = await asyncio.get_running_loop().run_in_executor(reader, prepare, kind, await _read(request))
+        data = await _unless_closed(_read(request), app.state.closed)
+        jobs = await asyncio.get_running_loop().run_in_executor(reader, prepare, kind, data)
         return await Exchange(worker, jobs, Reply(jobs, model_name, kind is ChatBody)).respond(request)
 
-    app = FastAPI(openapi_url=None, exception_handlers=dict.fromkeys((Refusal, HTTPException, Exception), _refuse))
+    handlers: Any = dict.fromkeys((Refusal, HTTPException, Exception), _refuse)
+    app = FastAPI(openapi_url=None, exception_handlers=handlers, dependencies=[Depends(require_known_site)])
+    app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"])
+    app.state.is_local, app.state.closed = True, asyncio.Event()
     v1 = APIRouter(prefix="/v1", dependencies=[Depends(require_key)])
 
     @v1.post("/chat/completions")
@@ -73,6 +91,30 @@ def build_app(worker: Worker, model_name: str, api_key: str | None = None) -> Fa
 
     app.include_router(v1)
     return app
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _host_name(url: str) -> str:
+    try:
+        return urlsplit(url).hostname or ""
+    except ValueError:
+        return url
+
+
+async def _unless_closed(read: Coroutine[Any, Any, bytes], closed: asyncio.Event) -> bytes:
+    """A body that never ends would hold up the shutdown, until uvicorn cancelled it with a traceback."""
+    reading, closing = asyncio.create_task(read), asyncio.create_task(closed.wait())
+    await asyncio.wait([reading, closing], return_when=asyncio.FIRST_COMPLETED)
+    closing.cancel()
+    if reading.cancel():
+        raise Refusal(503, "The server is shutting down.")
+    return reading.result()
 
 
 async def _read(request: Request) -> bytes:

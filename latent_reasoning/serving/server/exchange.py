@@ -32,6 +32,8 @@ class Exchange:
             self.worker.submit(self.jobs)
         except QueueFull as error:
             raise Refusal(429, str(error), code="queue_full") from None
+        except ValueError as error:
+            raise Refusal(400, str(error)) from None
         WATCHERS.add(watcher := asyncio.create_task(self._watch_client(request)))
         watcher.add_done_callback(WATCHERS.discard)
         first = await self._next_chunk()  # until then, a failure can still have its own status
@@ -42,7 +44,7 @@ class Exchange:
         return JSONResponse(self.reply.whole())
 
     async def _stream(self, first: dict[str, Any]) -> AsyncIterator[str]:
-        yield event(first)
+        yield "".join(map(event, [*self.reply.opening_chunks(), first]))
         try:
             while not self.reply.is_whole:
                 yield event(await self._next_chunk())

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from latent_reasoning.modeling.core.options import PromptSeeds
 from latent_reasoning.serving.server.bodies import Body
 
-Prompt = str | list[dict[str, str]]  # text as it stands, or a chat
+Prompt = str | tuple[int, ...] | list[dict[str, str]]  # text as it stands, its token ids, or a chat
 
 
 @dataclass
@@ -28,16 +28,23 @@ class Abandoned(Exception):
     """Raised inside the model's loop, once no one waits for any row of the batch."""
 
 
+@dataclass(eq=False)
 class Job:
     """The `n` choices for one prompt. Jobs with equal `options` and `n` can share a batch.
 
     One without a seed draws its own, so that a job that runs again writes what it has streamed already.
     """
 
-    def __init__(self, prompt: Sequence[int], body: Body, max_tokens: int, options: dict[str, Any]) -> None:
-        self.prompt, self.body, self.max_tokens, self.options = prompt, body, max_tokens, options
-        self.seed = secrets.randbits(63) if body.seed is None else body.seed
-        self.choices = [Choice(self, index) for index in range(body.n)]
+    prompt: Sequence[int]
+    body: Body
+    max_tokens: int
+    options: dict[str, Any]
+    patience: int = 0  # in the worker's steps: at first, the most that the job takes itself
+    work: int = 0  # the most calls of a network that one choice takes
+
+    def __post_init__(self) -> None:
+        self.seed = secrets.randbits(63) if self.body.seed is None else self.body.seed
+        self.choices, self.stops = [Choice(self, index) for index in range(self.body.n)], self.body.stop
         self.report: Callable[[Update | Exception], None] = lambda event: None
         self.is_abandoned = False
 
@@ -66,7 +73,7 @@ class Choice:
 
     def write(self, text: str, num_tokens: int, reason: str | None, describe: Callable[[str], dict[str, Any]]) -> None:
         """Takes all that has been written and, if it has ended, why. `describe` gives a finished text's details."""
-        stops = self.job.body.stop
+        stops = self.job.stops
         kept = before_stop(text, stops)
         if reason := reason if kept == text else "stop":
             self.finish(kept.strip(), num_tokens, reason, describe(kept.strip()))
@@ -84,25 +91,26 @@ class Choice:
 class Responder(Protocol):
     """What the server needs of a family of models."""
 
+    model: Any
+
     def prepare(self, prompt: Prompt, body: Body) -> Job:
         """Raises `ValueError` for a request that cannot be answered. It is quick, and runs on any thread."""
 
     def fit_together(self, jobs: list[Job]) -> bool:
         """Whether these jobs, whose options are equal, can be one batch."""
 
-    def answer(self, jobs: list[Job]) -> None:
-        """Writes all their choices."""
+    def answer(self, jobs: list[Job], pause: Callable[[], None]) -> None:
+        """Writes all their choices, and calls `pause` between the model's steps."""
 
 
 def seeds_of(jobs: list[Job]) -> Any:
-    """A plain number where that will do: the code in an older checkpoint takes nothing else."""
-    seeds = PromptSeeds(job.seed for job in jobs)
-    return seeds[0] if len(set(seeds)) == 1 else seeds
+    return PromptSeeds(job.seed for job in jobs)
 
 
-def require_audience(jobs: list[Job]) -> None:
-    if all(job.is_over for job in jobs):
-        raise Abandoned
+def text_of(ids: Sequence[int], tokenizer: Any) -> str:
+    if not all(0 <= token < len(tokenizer) for token in ids):
+        raise ValueError(f"The `prompt` has a token id outside the vocabulary of {len(tokenizer)}.")
+    return tokenizer.decode(ids, skip_special_tokens=True)
 
 
 def before_stop(text: str, stops: list[str]) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -10,7 +11,7 @@ from fastapi import FastAPI
 
 from latent_reasoning.modeling.core.options import require_int
 from latent_reasoning.modeling.thoughts.thought_model import is_thought_model
-from latent_reasoning.serving.server.app import build_app
+from latent_reasoning.serving.server.app import build_app, is_loopback
 from latent_reasoning.serving.server.jobs import Responder
 from latent_reasoning.serving.server.solver_responder import SolverResponder
 from latent_reasoning.serving.server.thought_responder import ThoughtResponder
@@ -50,10 +51,13 @@ class Server:
     The model stays on the thread that loaded it, since a second would start a second team of OpenMP threads.
     """
 
-    def __init__(self, worker: Worker, model_name: str, api_key: str | None = None) -> None:
-        self.worker, self.http = worker, _HTTPServer(worker, build_app(worker, model_name, api_key))
+    def __init__(
+        self, worker: Worker, model_name: str, api_key: str | None = None, origins: Sequence[str] = ()
+    ) -> None:
+        self.worker, self.http = worker, _HTTPServer(worker, build_app(worker, model_name, api_key, origins))
 
     def run(self, listener: socket.socket) -> None:
+        self.http.app.state.is_local = is_loopback(listener.getsockname()[0])
         with ThreadPoolExecutor(1, "http") as pool:
             serving = pool.submit(self.http.run, [listener])
             serving.add_done_callback(lambda _: self.worker.close())
@@ -72,8 +76,9 @@ class _HTTPServer(uvicorn.Server):
 
     def __init__(self, worker: Worker, app: FastAPI) -> None:
         super().__init__(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=GRACE_SECONDS + 2))
-        self.worker = worker
+        self.worker, self.app = worker, app
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        asyncio.get_running_loop().call_later(GRACE_SECONDS, self.worker.close)
+        for close in (self.worker.close, self.app.state.closed.set):
+            asyncio.get_running_loop().call_later(GRACE_SECONDS, close)
         await super().shutdown(sockets)

@@ -18,28 +18,30 @@ class Reply:
     def __init__(self, jobs: list[Job], model_name: str, is_chat: bool) -> None:
         self.is_chat = is_chat
         self.prompt_tokens = sum(len(job.prompt) for job in jobs)
-        self.num_choices = sum(job.body.n for job in jobs)
-        self.choices: dict[int, Update] = {}
+        self.choices = [Update(index) for index in range(sum(job.body.n for job in jobs))]
         identifier = f"{'chatcmpl' if is_chat else 'cmpl'}-{uuid.uuid4().hex}"
         self.head = {"id": identifier, "created": int(time.time()), "model": model_name}
 
     @property
     def is_whole(self) -> bool:
-        return sum(choice.finish_reason is not None for choice in self.choices.values()) == self.num_choices
+        return all(choice.finish_reason for choice in self.choices)
+
+    def opening_chunks(self) -> list[dict[str, Any]]:
+        """Clients expect to meet the choices in their order."""
+        return [self._chunk([self._choice(Update(choice.index), "delta", has_role=True)]) for choice in self.choices]
 
     def add(self, update: Update) -> dict[str, Any]:
         """Returns the update as a chunk."""
-        known = self.choices.get(update.index)
-        self.choices[update.index] = (
-            update if known is None else replace(update, text=known.text + update.text, reasoning=known.reasoning)
-        )
-        return self._chunk([self._choice(update, "delta", has_role=known is None)])
+        known = self.choices[update.index]
+        reasoning = known.reasoning if update.reasoning is None else update.reasoning
+        self.choices[update.index] = replace(update, text=known.text + update.text, reasoning=reasoning)
+        return self._chunk([self._choice(update, "delta", has_role=False)])
 
     def usage_chunk(self) -> dict[str, Any]:
         return self._chunk([]) | {"usage": self._usage()}
 
     def whole(self) -> dict[str, Any]:
-        choices = [self._choice(self.choices[index], "message", has_role=True) for index in range(self.num_choices)]
+        choices = [self._choice(choice, "message", has_role=True) for choice in self.choices]
         kind = "chat.completion" if self.is_chat else "text_completion"
         return {**self.head, "object": kind, "choices": choices, "usage": self._usage()}
 
@@ -58,8 +60,8 @@ class Reply:
         return update.details | standard
 
     def _usage(self) -> dict[str, Any]:
-        thoughts = sum(choice.num_thoughts for choice in self.choices.values())
-        completion = thoughts + sum(choice.num_tokens for choice in self.choices.values())
+        thoughts = sum(choice.num_thoughts for choice in self.choices)
+        completion = thoughts + sum(choice.num_tokens for choice in self.choices)
         return {
             "prompt_tokens": self.prompt_tokens,
             "completion_tokens": completion,

@@ -1,12 +1,13 @@
 """Requests to a solver. The prompt is the puzzle, and each character of the answer counts as a token."""
 
-from contextlib import ExitStack, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from latent_reasoning.modeling.core.options import require_known
 from latent_reasoning.modeling.solvers.solver import POSITIONS_AT_ONCE, pad_prompts
 from latent_reasoning.serving.server.bodies import Body
-from latent_reasoning.serving.server.jobs import Abandoned, Choice, Job, Prompt, before_stop, require_audience, seeds_of
+from latent_reasoning.serving.server.jobs import Abandoned, Choice, Job, Prompt, before_stop, seeds_of, text_of
 
 OPTIONS = ("num_steps", "sampler")
 SAMPLER_OPTIONS = ("min_confidence", "patience", "remask_rate", "remask_schedule", "restart_after")
@@ -22,38 +23,34 @@ class SolverResponder:
         self.engine_options = {"compile": True} if engine == "compiled" else {}
 
     def prepare(self, prompt: Prompt, body: Body) -> Job:
-        if not isinstance(prompt, str):
-            if [message["role"] for message in prompt] != ["user"]:
-                raise ValueError("A solver's `messages` must be one message from the user, which holds the puzzle.")
-            prompt = prompt[0]["content"]
+        question = text_of(prompt, self.tokenizer) if isinstance(prompt, tuple) else prompt
         given = dict(body.options)
         if body.temperature not in (None, 0, 1) or given.pop("top_p", 1) != 1:
             raise ValueError("A solver's `temperature` must be 0 or 1, and its `top_p` 1.")
         require_known(given, [*OPTIONS, *SAMPLER_OPTIONS * self.is_denoiser, *type(body).model_fields])
         do_sample = None if body.temperature is None else bool(body.temperature)
-        sampling = self.model.sampling_options(given.get("num_steps"), given.get("sampler"), do_sample)
+        num_steps = given.get("num_steps", max(body.share_of(self.model.config.default_num_steps), 1))
+        sampling = self.model.sampling_options(num_steps, given.get("sampler"), do_sample)
         options = given | dict(zip((*OPTIONS, "do_sample"), sampling, strict=True))
-        ids = self.model.encode_prompt(prompt, self.tokenizer)
-        if body.n > (most := max(1, POSITIONS_AT_ONCE // self.model.answer_length_for(len(ids)))):
+        ids = self.model.encode_prompt(question, self.tokenizer)
+        if body.n > (most := max(1, POSITIONS_AT_ONCE // self.model.answer_length_of(ids))):
             raise ValueError(f"For a puzzle of this size, `n` is at most {most}.")
         if given.keys() - set(OPTIONS):  # a sampler checks its own options, before its first evaluation
             with suppress(Abandoned):
-                self.model.generate(pad_prompts([ids]).to(self.model.device), callback=_stop_at_once, **options)
-        return Job(ids, body, body.max_tokens or self.model.answer_length_for(len(ids)), options)
+                self.model.generate(pad_prompts([ids]).to(self.model.device), between_steps=_stop_at_once, **options)
+        steps = options["num_steps"] if self.is_denoiser else self.model.config.max_position_embeddings
+        return Job(ids, body, body.max_tokens or self.model.answer_length_of(ids), options, steps, steps)
 
     def fit_together(self, jobs: list[Job]) -> bool:
-        length, *others = {self.model.answer_length_for(len(job.prompt)) for job in jobs}
+        """Where each puzzle runs until it settles, one request's easy one must not wait for another's hard one."""
+        if jobs[0].options["sampler"] in self.model.refilling_samplers and jobs[-1].body is not jobs[0].body:
+            return False
+        length, *others = {self.model.answer_length_of(job.prompt) for job in jobs}
         return not others and length * sum(job.body.n for job in jobs) <= POSITIONS_AT_ONCE
 
-    def answer(self, jobs: list[Job]) -> None:
-        options = jobs[0].options | self.engine_options | {"seed": seeds_of(jobs)}
-        prompts, num_samples = [job.prompt for job in jobs], jobs[0].body.n
-        with ExitStack() as stack:
-            if self.is_denoiser:
-                options["callback"] = lambda *_: require_audience(jobs)
-            else:
-                stack.enter_context(self.model.backbone.register_forward_pre_hook(lambda *_: require_audience(jobs)))
-            results = self.model.answer_prompts(prompts, self.tokenizer, num_samples, **options)
+    def answer(self, jobs: list[Job], pause: Callable[[], None]) -> None:
+        options = jobs[0].options | self.engine_options | {"seed": seeds_of(jobs), "between_steps": pause}
+        results = self.model.answer_prompts([job.prompt for job in jobs], self.tokenizer, jobs[0].body.n, **options)
         for choice, result in zip((choice for job in jobs for choice in job.choices), results, strict=True):
             if not choice.is_over:
                 _report(choice, result)
@@ -62,9 +59,9 @@ class SolverResponder:
 def _report(choice: Choice, result: dict[str, Any]) -> None:
     """The text is not stripped, since a space may be a cell."""
     written = result["answer"][: choice.job.max_tokens]
-    text = before_stop(written, choice.job.body.stop)
+    text = before_stop(written, choice.job.stops)
     choice.finish(text, len(text), "length" if text == written != result["answer"] else "stop", result)
 
 
-def _stop_at_once(step: int, state: object) -> None:
+def _stop_at_once() -> None:
     raise Abandoned

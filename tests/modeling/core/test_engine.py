@@ -12,7 +12,7 @@ from latent_reasoning.modeling.core.text_options import TextOptions
 from latent_reasoning.modeling.core.torch_engine import TorchEngine
 from latent_reasoning.modeling.thoughts.engines import write_text
 from tests.modeling.thoughts.atf.test_atf_generation import uneven_margin
-from tests.support.tiny_models import GROUPED, SIZES, encode, shaken, tiny_atf
+from tests.support.tiny_models import GROUPED, QUESTIONS, SIZES, encode, shaken, tiny_atf
 
 TEXT_MODELS = {
     "mamba": {"hidden_size": 16, "num_hidden_layers": 2},
@@ -85,3 +85,39 @@ def test_the_default_path_imports_no_compiler_and_calls_no_private_method_of_a_b
         source = file.read_text(encoding="utf-8")
         assert not re.findall(r"(?m)^from (?:\S+\.compiled\.|transformers\.(?:cache|masking)_utils)", source), file
         assert not re.findall(r"\b(?:torch|backbone|generation_config)\._[a-z]\w+(?!\w| =)|\._sample\(", source), file
+
+
+def test_a_callback_sees_each_row_grow_and_can_end_it():
+    model, tokenizer = tiny_atf(min_thoughts=6)
+    options, seen, fed = {**encode(tokenizer), "seed": 0, "min_new_tokens": 6}, [], []
+    whole = model.generate(**options, return_dict_in_generate=True)
+
+    def callback(rows):
+        seen.append([len(row.answer) for row in rows])
+        for row, thoughts in zip(rows, whole.thoughts, strict=True):
+            assert torch.equal(row.thoughts, thoughts) if row.answer else row.thoughts is None
+        rows[0].is_over, rows[2].is_over = len(rows[0].answer) == 1, len(rows[2].answer) == 2
+
+    model.backbone.register_forward_hook(lambda _, args, output: fed.append(len(output.logits)))
+    answers, pad = model.generate(**options, callback=callback)[:, -6:].tolist(), [tokenizer.pad_token_id]
+    first, second, third = whole.sequences[:, -6:].tolist()
+    assert answers == [first[:1] + pad * 5, second, third[:2] + pad * 4]
+    assert seen == [[0, 0, 0]] * 6 + [[1, count, min(count, 2)] for count in range(1, 7)]
+    assert fed[-5:] == [3, 1, 1, 1, 1]  # finished rows leave once they are half of the batch
+
+
+def test_a_repetition_penalty_does_not_see_the_padding():
+    model, tokenizer = tiny_atf()
+    inputs, options = encode(tokenizer), {"max_thoughts": 0, "repetition_penalty": 1e-6, "max_new_tokens": 1}
+    alone = model.generate(**encode(tokenizer, QUESTIONS[2:]), **options)[0, -1]
+    for pad in range(3, len(tokenizer), 9):
+        inputs["input_ids"][inputs["attention_mask"] == 0] = pad
+        assert model.generate(**inputs, **options)[2, -1] == alone
+
+
+def test_under_autocast_the_cache_is_in_half_precision():
+    model, tokenizer = tiny_atf()
+    engine = TorchEngine(model.backbone, 128)
+    with torch.autocast("cpu"):
+        model.generate(**encode(tokenizer), engine=lambda *_: engine)
+    assert {entries.dtype for entries in engine._entries()} == {torch.bfloat16}

@@ -155,12 +155,14 @@ def test_what_an_export_cannot_do_gets_one_line(multiplier, flags, message, caps
     assert message in line
 
 
-@pytest.mark.parametrize("damage", ["missing", "cut off", "another model's"])
+@pytest.mark.parametrize("damage", ["missing", "cut off", "another model's", "another of its shape"])
 def test_a_damaged_gguf_gets_one_line(multiplier, atf, damage, tmp_path, capfd):
     file = shutil.copytree(multiplier, tmp_path / "copy") / "backbone.gguf"
     whole = file.read_bytes()
     file.unlink()
-    if damage != "missing":
+    if damage == "another of its shape":
+        file.write_bytes(whole[:-64] + bytes(64))
+    elif damage != "missing":
         file.write_bytes(whole[:-5000] if damage == "cut off" else atf[1].backbone.gguf_file.read_bytes())
     capfd.readouterr()
     assert main(["run", str(file.parent), "4821 * 7306"]) == 1

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.request import urlopen
 
+import openai
 import pytest
 import torch
 from transformers import AutoModel, AutoModelForCausalLM, TextIteratorStreamer, pipeline
@@ -18,7 +19,7 @@ from transformers import AutoModel, AutoModelForCausalLM, TextIteratorStreamer, 
 from latent_reasoning import bundled
 from latent_reasoning.cli.main import main
 from latent_reasoning.evaluation.reasoners import build_reasoner
-from latent_reasoning.serving.engines.vllm_engine import VLLMEngine
+from latent_reasoning.serving.engines.served_name import served_name
 from latent_reasoning.serving.export.exports import export_vllm
 from tests.modeling.thoughts.atf.test_atf_generation import uneven_margin
 from tests.support.served import contents, serving, wait_until
@@ -34,10 +35,10 @@ class StandIn(BaseHTTPRequestHandler):
         self.server.requests.append({**body, "path": self.path, "key": self.headers["Authorization"]})
         embeds = torch.load(io.BytesIO(base64.b64decode(body["prompt_embeds"])), weights_only=True)
         options = {"max_new_tokens": body["max_tokens"], "eos_token_id": body["stop_token_ids"]}
-        ids = self.server.backbone.generate(inputs_embeds=embeds[None], **options)[0]
+        ids = self.server.backbone.generate(inputs_embeds=embeds[None].float(), **options)[0]
         events = [{"choices": [{"token_ids": pair.tolist()}]} for pair in ids.split(2)]
-        events = {None: events, "short": [], "garbled": [{"choices": [{}]}]}.get(fault, [{"error": fault}])
-        self.send_response(400 if fault == "refused" else 200)
+        events = {None: events, "short": [], "garbled": [{"choices": [{}]}]}.get(fault, [{"error": {"message": fault}}])
+        self.send_response(404 if body["model"] != self.server.name else 400 if fault == "refused" else 200)
         self.end_headers()
         with suppress(ConnectionError):
             self.wfile.write("".join(f"data: {e}\n\n" for e in [*map(json.dumps, events), "[DONE]"]).encode())
@@ -50,6 +51,7 @@ class StandIn(BaseHTTPRequestHandler):
 def stand_in(folder, monkeypatch, fault=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
         server.backbone, server.requests, server.fault = AutoModelForCausalLM.from_pretrained(folder), [], fault
+        server.name = served_name(server.backbone)
         monkeypatch.setenv("VLLM_BASE_URL", f"http://127.0.0.1:{server.server_port}/v1/")
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
@@ -105,6 +107,28 @@ def test_streamers_stop_strings_and_our_server_work_as_on_torch(atf, monkeypatch
     assert found[0] == found[1] and ids.shape[1] < inputs["input_ids"].shape[1] + 6
 
 
+def test_a_checkpoints_own_repetition_penalty_acts_as_on_torch_and_is_never_sent(atf, monkeypatch):
+    model, tokenizer, _, backbone = atf
+    plain = model.generate(**encode(tokenizer), seed=0)
+    monkeypatch.setattr(model.generation_config, "repetition_penalty", 0.2)
+    with stand_in(backbone, monkeypatch) as requests:
+        found = model.generate(**encode(tokenizer), seed=0, engine="vllm")
+    assert found.tolist() == model.generate(**encode(tokenizer), seed=0).tolist() != plain.tolist() and not requests
+
+
+def test_only_the_server_that_export_names_is_taken(atf, monkeypatch, tmp_path, capsys):
+    model, tokenizer = AutoModel.from_pretrained(atf[2]), atf[1]
+    assert main(["export", str(atf[2]), "--format", "vllm", "--output_dir", str(tmp_path)]) == 0
+    name = capsys.readouterr().out.split()[-1]
+    with stand_in(tmp_path / "backbone", monkeypatch) as requests:
+        model.bfloat16().generate(**encode(tokenizer), thoughts=[torch.zeros(1, 4)] * 3, engine="vllm")
+        assert {request["model"] for request in requests} == {name}
+        with torch.no_grad():
+            model.backbone.model.layers[1].mlp.up_proj.weight.add_(0.01)
+        with pytest.raises(ValueError, match="does not hold this model's backbone"):
+            model.generate(**encode(tokenizer), engine="vllm")
+
+
 def test_a_text_model_runs_nothing_here(tmp_path, monkeypatch):
     model, tokenizer = text_model()
     reasoners = [build_reasoner(model, tokenizer, engine=engine) for engine in ("torch", "vllm")]
@@ -118,11 +142,10 @@ def test_a_text_model_runs_nothing_here(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("fault", "flags", "message"),
     [
-        ("refused", [], "answered 400"),
+        ("refused", [], "code: 400"),
         ("overloaded", [], "overloaded"),
         ("short", [], "ended an answer early"),
-        ("garbled", [], "failed in an answer"),
-        (None, ["--no_repeat_ngram_size", "2"], "`no_repeat_ngram_size` is not supported"),
+        ("garbled", [], "sent no token ids"),
         (None, ["--num_samples", "513"], "at most 512 rows"),
     ],
 )
@@ -137,7 +160,10 @@ def test_a_failure_gets_one_line(atf, fault, flags, message, monkeypatch, capsys
 def test_a_server_that_is_not_named_or_not_listening_gets_one_line(atf, monkeypatch, capsys):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
-        for url, message in (("", "VLLM_BASE_URL"), (f"http://127.0.0.1:{silent.getsockname()[1]}", "be reached")):
+        for url, message in (
+            ("", "VLLM_BASE_URL"),
+            (f"http://127.0.0.1:{silent.getsockname()[1]}", "Connection error"),
+        ):
             monkeypatch.setenv("VLLM_BASE_URL", url)
             assert main(["run", str(atf[2]), QUESTIONS[0], "--engine", "vllm"]) == 1
             assert message in capsys.readouterr().err
@@ -154,6 +180,7 @@ def test_a_real_vllm_answers_word_problems(tmp_path, monkeypatch):
     monkeypatch.setenv("VLLM_API_KEY", "sesame")
     monkeypatch.setenv("VLLM_NO_USAGE_STATS", "1")
     flags = ["--enable-prompt-embeds", "--host", "127.0.0.1", "--port", str(port)]
+    flags += ["--served-model-name", served_name(AutoModel.from_pretrained(tmp_path).backbone)]
     questions = [f"Tom has {a} stamps. He buys {a // 3} more. How many has he now?" for a in range(12, 99, 11)]
     wild = {"seed": 0, "do_sample": True, "temperature": 2.0, "min_new_tokens": 8, "engine": "vllm"}
 
@@ -176,11 +203,11 @@ def test_a_real_vllm_answers_word_problems(tmp_path, monkeypatch):
 
 def test_a_row_that_has_ended_hangs_up_before_its_batch_does(atf, monkeypatch):
     model, tokenizer, _, backbone = atf
-    responses, closed, post = [], [], VLLMEngine._post
-    monkeypatch.setattr(VLLMEngine, "_post", lambda *args: responses.append(post(*args)) or responses[-1])
+    responses, closed, enter = [], [], openai.Stream.__enter__
+    monkeypatch.setattr(openai.Stream, "__enter__", lambda stream: responses.append(stream.response) or enter(stream))
 
     def ends_the_first_row(sequences, scores):
-        closed.append([response.closed for response in responses])
+        closed.append([response.is_closed for response in responses])
         return torch.tensor([True, False])
 
     with stand_in(backbone, monkeypatch):

@@ -4,6 +4,7 @@ import json
 import re
 import threading
 import time
+from contextlib import closing
 
 import pytest
 import torch
@@ -47,12 +48,19 @@ def server(pipe):
         ({"max_completion_tokens": 3}, {"max_new_tokens": 3}),
         ({"max_thoughts": 2, "num_flow_steps": 1}, {"max_thoughts": 2, "num_flow_steps": 1}),
         ({"thought_guidance": 3}, {"thought_guidance": 3}),
+        ({"metadata": {"job": "a"}, "store": True, "service_tier": "auto", "prompt_cache_key": "k"}, {}),
+        ({"tools": [{"type": "function"}], "tool_choice": "auto", "parallel_tool_calls": False}, {}),
+        ({"reasoning_effort": "high"}, {}),
+        ({"reasoning_effort": "low"}, {"max_thoughts": 3}),
+        ({"reasoning_effort": "none"}, {"max_thoughts": 0}),
+        ({"reasoning_effort": "none", "max_thoughts": 2}, {"max_thoughts": 2}),
+        ({"chat_template_kwargs": {"enable_thinking": False}}, {"enable_thinking": False}),
     ],
 )
-@pytest.mark.parametrize("stream", [False, True])
-def test_choices_are_the_pipelines_samples(server, pipe, fields, options, stream):
+def test_choices_are_the_pipelines_samples(server, pipe, fields, options):
     samples = pipe(QUESTION, seed=5, num_samples=3, **options)["samples"]
-    assert contents(server.ask(QUESTION, seed=5, n=3, stream=stream, **fields)) == [s["text"] for s in samples]
+    for stream in (False, True):
+        assert contents(server.ask(QUESTION, seed=5, n=3, stream=stream, **fields)) == [s["text"] for s in samples]
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -81,8 +89,8 @@ def test_thoughts_count_as_reasoning_tokens(server, pipe):
 
 
 def test_a_stream_starts_with_the_reasoning_and_comes_in_pieces(server):
-    first, *others, _ = server.ask(QUESTION, stream=True, decode_thoughts=True, **LONG)
-    assert first["choices"][0]["delta"].keys() == {"role", "content", "reasoning_content"}
+    _, first, *others, _ = server.ask(QUESTION, stream=True, decode_thoughts=True, **LONG)
+    assert first["choices"][0]["delta"].keys() == {"content", "reasoning_content"}
     assert len(others) > 5 and [e["choices"][0]["finish_reason"] for e in others[-2:]] == [None, "length"]
 
 
@@ -113,7 +121,7 @@ def test_a_character_of_several_tokens_is_streamed_whole(server, pipe, monkeypat
     tokens = [*pipe.tokenizer.encode(text, add_special_tokens=False), pipe.tokenizer.eos_token_id]
     assert len(tokens) > len(text) + 1
     monkeypatch.setattr(engine, "_choose", lambda *_: torch.tensor([tokens.pop(0)]))
-    events = server.ask(QUESTION, stream=True, max_tokens=30)[:-1]
+    events = server.ask(QUESTION, stream=True, max_tokens=30)[1:-1]
     assert [event["choices"][0]["delta"]["content"] for event in events] == ["é", " 中", "文", " 🙂", "!", ""]
 
 
@@ -130,6 +138,66 @@ def test_completions_number_their_choices_through_the_prompts(server, pipe):
     status, reply = server.call(TEXT, {"prompt": QUESTIONS, "n": 2, "seed": 3})
     expected = [sample["text"] for result in pipe(QUESTIONS, seed=3, num_samples=2) for sample in result["samples"]]
     assert status == 200 and [(c["index"], c["text"]) for c in reply["choices"]] == list(enumerate(expected))
+
+
+def test_token_ids_are_a_prompt(server, pipe):
+    ids = [pipe.tokenizer.encode(question) for question in QUESTIONS]
+    replies = [server.call(TEXT, {"prompt": prompt, "seed": 3})[1]["choices"] for prompt in (QUESTIONS, ids, ids[0])]
+    assert replies[1] == replies[0] and replies[2] == replies[0][:1]
+
+
+def test_earlier_turns_as_clients_send_them_do_not_harm_a_model_without_roles(server):
+    earlier = [
+        {"role": "developer", "content": "Be brief. " * 500},
+        {"role": "user", "content": "What day is it?"},
+        {"role": "assistant", "content": None, "tool_calls": [{"id": "1", "type": "function"}]},
+        {"role": "tool", "content": "Monday", "tool_call_id": "1"},
+    ]
+    reply = server.ask("", seed=2, messages=[*earlier, *chat(QUESTION)["messages"]])
+    assert reply["choices"] == server.ask(QUESTION, seed=2)["choices"]
+
+
+def test_a_stream_opens_every_choice_in_order_before_any_text(server):
+    events = server.ask(QUESTION, n=3, stream=True, stream_options={"include_obfuscation": False})
+    opened = [(event["choices"][0]["index"], event["choices"][0]["delta"]) for event in events[:3]]
+    assert opened == [(index, {"role": "assistant", "content": ""}) for index in range(3)]
+
+
+def test_a_question_that_the_model_does_not_take_is_refused_on_every_route(server, pipe, monkeypatch):
+    monkeypatch.setattr(pipe.model.config, "prompt_pattern", r"\d \+ \d\?")
+    for text, status in (("7 + 1?", 200), ("Why 7 + 1?", 400)):
+        bodies = [(CHAT, chat(text)), (TEXT, {"prompt": text}), (TEXT, {"prompt": pipe.tokenizer.encode(text)})]
+        assert [server.call(*body)[0] for body in bodies] == [status] * 3
+
+
+@pytest.mark.parametrize(
+    ("headers", "by_default", "if_allowed"),
+    [
+        ({"Origin": "https://chat.example.com", "Content-Type": "text/plain"}, 403, 200),
+        ({"Origin": "https://other.example.com"}, 403, 403),
+        ({"Origin": "null"}, 403, 403),
+        ({"Host": "chat.example.com:8000"}, 403, 200),
+        ({"Host": "localhost.example.com"}, 403, 403),
+        ({"Host": "[oops"}, 403, 403),
+        ({"Host": "localhost:8000"}, 200, 200),
+        ({"Host": "[::1]:8000"}, 200, 200),
+    ],
+    ids=str,
+)
+def test_a_web_page_gets_in_only_by_name(server, allowing, headers, by_default, if_allowed):
+    for served, status in ((server, by_default), (allowing, if_allowed)):
+        assert served.call(CHAT, chat("1"), headers)[0] == served.call("/v1/models", None, headers)[0] == status
+
+
+@pytest.fixture(scope="module")
+def allowing(pipe):
+    with serving(pipe.model, pipe.tokenizer, origins=["https://chat.example.com"]) as served:
+        yield served
+
+
+def test_an_allowed_page_can_read_the_reply(allowing):
+    with closing(allowing.send(CHAT, chat("1"), {"Origin": "https://chat.example.com"})) as connection:
+        assert connection.getresponse().getheader("Access-Control-Allow-Origin") == "https://chat.example.com"
 
 
 def test_the_model_and_the_health_are_listed(server):
@@ -163,6 +231,13 @@ def test_the_model_and_the_health_are_listed(server):
         (CHAT, chat("1", num_flow_steps=0), 400, "`num_flow_steps`"),
         (CHAT, chat("1", engine="compiled"), 400, "Unknown option"),
         (CHAT, chat("1", logprobs=True), 400, "`logprobs` is not supported"),
+        (CHAT, chat("1", tool_choice="required"), 400, "`tool_choice` is not supported"),
+        (CHAT, chat("1", tool_choice={"type": "function", "function": {"name": "f"}}), 400, "`tool_choice`"),
+        (CHAT, chat("1", reasoning_effort="huge"), 400, "`reasoning_effort`"),
+        (CHAT, chat("1", chat_template_kwargs={"chat_template": "{{ 1 }}"}), 400, "not an option"),
+        (CHAT, chat("1", n=128, num_flow_steps=1024), 400, "limit of 262144"),
+        (TEXT, {"prompt": [5, 10**6]}, 400, "outside the vocabulary"),
+        (TEXT, {"prompt": [[5], []]}, 400, "empty"),
         (CHAT, chat("1", model="other"), 404, "'tiny'"),
         (CHAT, None, 405, "GET"),
         (TEXT, {"prompt": ["1", ""]}, 400, "empty"),
@@ -222,7 +297,8 @@ def test_prompts_are_tokenized_on_one_thread(server, monkeypatch):
 
 
 FIELDS = """n seed stop max_tokens temperature stream stream_options top_p top_k min_p repetition_penalty min_tokens
-    decode_thoughts min_thoughts max_thoughts stop_margin stop_check_interval num_flow_steps thought_guidance tools"""
+    decode_thoughts min_thoughts max_thoughts stop_margin stop_check_interval num_flow_steps thought_guidance tools
+    chat_template_kwargs enable_thinking reasoning_effort tool_choice"""
 VALUES = st.sampled_from([None, True, False, -1, 0, 1, 3, 10**30, 10**400, 0.5, 1e-300, 1e300, "", "a", [], ["a"], {}])
 
 

@@ -4,7 +4,7 @@ import pytest
 from transformers import pipeline
 
 from latent_reasoning import LatentReasoningPipeline, bundled
-from tests.support.served import CHAT, TEXT, chat, contents, read, serving, wait_until
+from tests.support.served import CHAT, TEXT, chat, contents, cost_beside, read, serving, wait_until
 from tests.support.tiny_solvers import COT, FLM, MAZE_DRAWING, SOLVED_MAZE, SOLVERS, tiny_solver
 
 
@@ -19,6 +19,8 @@ def test_a_drawn_maze_is_solved_on_both_routes(maze):
     [choice] = maze.ask(MAZE_DRAWING, seed=0)["choices"]
     assert (choice["message"]["content"], choice["valid"], choice["finish_reason"]) == (SOLVED_MAZE, True, "stop")
     assert contents(maze.ask(MAZE_DRAWING, seed=0, stream=True)) == [SOLVED_MAZE]
+    messages = [{"role": "system", "content": "Be helpful."}, *chat(MAZE_DRAWING)["messages"]]
+    assert contents(maze.ask("", seed=0, messages=messages, reasoning_effort="high")) == [SOLVED_MAZE]
     [choice] = maze.call(TEXT, {"prompt": MAZE_DRAWING, "seed": 0, "max_tokens": 9})[1]["choices"]
     assert (choice["text"], choice["finish_reason"]) == (SOLVED_MAZE[:9], "length")
 
@@ -31,6 +33,7 @@ def test_a_drawn_maze_is_solved_on_both_routes(maze):
         (chat(MAZE_DRAWING, sampler="held", patience=-1), "`patience`"),
         (chat(MAZE_DRAWING, remask_rate=0.5), "`remask_rate`"),
         (chat(MAZE_DRAWING, max_thoughts=1), "`max_thoughts`"),
+        (chat(MAZE_DRAWING, n=128, num_steps=65536), "`--max_work`"),
         (chat(MAZE_DRAWING, temperature=0.5), "`temperature`"),
         ({"messages": [{"role": "system", "content": MAZE_DRAWING}]}, "`messages`"),
     ],
@@ -53,6 +56,22 @@ def test_a_seeded_request_gets_in_a_batch_what_the_pipeline_gives_it_alone(model
     alone = [pipe(text, seed=seed, num_samples=2, do_sample=True, num_steps=3) for seed, text in cases]
     assert answers == [[sample["answer"] for sample in result["samples"]] for result in alone]
     assert answers[0] != answers[1] and sorted(server.batches) == [1, 1, 3]
+
+
+def test_token_ids_are_a_puzzle():
+    model = tiny_solver(FLM, characters="0123456789")
+    with serving(model, model.saved_tokenizer) as server:
+        prompts = ["3141", model.saved_tokenizer("3141")["input_ids"]]
+        first, second = server.call(TEXT, {"prompt": prompts, "seed": 0, "num_steps": 2})[1]["choices"]
+    assert first["text"] == second["text"]
+
+
+def test_a_short_request_beside_a_long_one_takes_at_most_three_times_as_much(monkeypatch):
+    model = tiny_solver(FLM, characters="0123456789")
+    short, long = chat("3141", seed=0, num_steps=32), chat("2718", n=16, num_steps=16384)
+    with serving(model, model.saved_tokenizer) as server:
+        alone, beside = cost_beside(server, model.backbone, short, long, monkeypatch)
+    assert beside[1] == alone[1] and alone[0] < beside[0] <= 3 * alone[0]
 
 
 def test_spaces_at_the_ends_of_an_answer_are_kept(monkeypatch):

@@ -9,7 +9,7 @@ from latent_reasoning import LatentReasoningPipeline
 from latent_reasoning.modeling.compiled import compiled_engine
 from latent_reasoning.serving.server import listening
 from latent_reasoning.serving.server.jobs import Job
-from tests.support.served import CHAT, chat, contents, read, serving, wait_until
+from tests.support.served import CHAT, chat, contents, cost_beside, read, serving, wait_until
 from tests.support.tiny_models import QUESTIONS, stopping_unevenly, tiny_atf
 
 SLOW_THINKING = {"min_thoughts": 2000, "max_thoughts": 2000}
@@ -44,7 +44,7 @@ def test_a_seeded_request_gets_in_a_batch_what_the_pipeline_gives_it_alone(famil
     pipe = LatentReasoningPipeline(model.eval(), tokenizer)
     shared = {"temperature": 0.8, "repetition_penalty": 3.0, **stopping_unevenly(model, [tokenizer.encode("7 + 1?")])}
     cases = [(QUESTIONS[seed % 3], seed, 2 + 2 * seed) for seed in range(8)]
-    with serving(model, tokenizer, engine) as server:
+    with serving(model, tokenizer, engine, max_running=1) as server:
         with server.held():
             waiting = server.queue(
                 [chat(q, seed=seed, max_tokens=most, n=2, stream=seed < 4, **shared) for q, seed, most in cases]
@@ -57,7 +57,7 @@ def test_a_seeded_request_gets_in_a_batch_what_the_pipeline_gives_it_alone(famil
 
 
 def test_only_like_requests_share_a_batch_up_to_its_size(pipe):
-    with serving(pipe.model, pipe.tokenizer, max_batch_size=4) as server:
+    with serving(pipe.model, pipe.tokenizer, max_batch_size=4, max_running=1) as server:
         with server.held():
             bodies = [chat("1"), chat("2", max_thoughts=1), chat("7 + " * 200), *[chat("3")] * 5, chat("4", n=5)]
             waiting = [connection for body in bodies for connection in server.queue([body])]
@@ -72,8 +72,49 @@ def test_a_short_answer_does_not_wait_for_a_long_one_and_leaves_the_batch(server
         pipe.model.generation_config.suppress_tokens = [pipe.tokenizer.eos_token_id]
     assert read(short)[0] == 200
     wait_until(lambda: 2 in rows and rows[-1] == 1)
-    assert server.call("/health")[1]["running"] == 2
+    assert server.call("/health")[1]["running"] >= 2
     long.close()
+
+
+@pytest.mark.parametrize("long", [SLOW_THINKING, SLOW_WRITING, {"n": 32, **SLOW_WRITING}], ids=str)
+def test_a_short_request_beside_a_long_one_takes_at_most_three_times_as_much(server, pipe, monkeypatch, long):
+    short = chat("7 + 1?", seed=0, min_thoughts=6, min_tokens=6)
+    alone, beside = cost_beside(server, pipe.model.backbone, short, chat("1", **long), monkeypatch)
+    assert beside[1] == alone[1] and alone[0] < beside[0] <= 3 * alone[0] + long.get("n", 0)
+
+
+@pytest.mark.parametrize("engine", [None, "compiled"])
+def test_batches_that_take_turns_answer_as_they_do_alone(pipe, engine, monkeypatch):
+    monkeypatch.setattr(compiled_engine, "compiled", lambda function, device_type: function)
+    monkeypatch.setattr(compiled_engine, "has_fixed_sizes", lambda tensor: True)  # as on a GPU, it keeps its cache
+    bodies = [chat(q, seed=0, min_tokens=9 + most, max_tokens=9 + most) for most, q in enumerate(QUESTIONS)]
+    with serving(pipe.model, pipe.tokenizer, engine) as server:
+        alone = [contents(server.call(CHAT, body)[1]) for body in bodies]
+        with server.held():
+            waiting = server.queue(bodies)
+        assert [contents(read(connection)[1]) for connection in waiting] == alone
+
+
+def test_a_request_that_would_slow_several_like_it_waits_for_company_but_not_for_ever(server, pipe):
+    pipe.model.generation_config.suppress_tokens = [pipe.tokenizer.eos_token_id]
+    with server.held(max_thoughts=0):
+        long = server.queue([chat("1", max_tokens=4000)] * 3)
+    wait_until(lambda: len(server.worker.running) == 3)
+    patience, answer = [], server.worker.responder.answer
+    server.worker.responder.answer = lambda jobs, pause: patience.append(jobs[0].patience) or answer(jobs, pause)
+    assert server.ask("1", max_tokens=2) and patience == [0]
+    assert server.call("/health")[1]["running"] >= 3
+    for connection in long:
+        connection.close()
+
+
+def test_a_half_sent_body_gets_503_at_shutdown_and_nothing_is_logged(pipe, monkeypatch, capfd):
+    monkeypatch.setattr(listening, "GRACE_SECONDS", 0)
+    with serving(pipe.model, pipe.tokenizer) as server:
+        connection = server.send(CHAT, b'{"messages": ', {"Content-Length": "100"})
+        server.ask("1")  # by now the first has been accepted
+        capfd.readouterr()
+    assert read(connection)[0] == 503 and not capfd.readouterr().err
 
 
 def test_a_full_queue_gets_429_at_once_and_recovers(pipe):
@@ -115,7 +156,7 @@ def test_a_failure_in_the_middle_of_a_batch_reaches_only_its_own_request(server,
 
     def poisoned(prompt, body):
         job = prepare(prompt, body)
-        if body.user == "poison":
+        if body.model_extra.get("user") == "poison":
             job.choices[0].write = fail_late
         return job
 
@@ -146,7 +187,7 @@ def test_nothing_keeps_a_request_that_is_over(server):
 
 def test_what_is_unfinished_at_shutdown_gets_503(pipe, monkeypatch):
     monkeypatch.setattr(listening, "GRACE_SECONDS", 0)
-    with serving(pipe.model, pipe.tokenizer) as server:
+    with serving(pipe.model, pipe.tokenizer, max_running=1) as server:
         watch_rows(pipe.model, pause=0.005)
         running = server.send(CHAT, chat("1", **SLOW_THINKING))
         wait_until(lambda: server.worker.running)

@@ -6,6 +6,7 @@ from torch.nn import functional as F
 from transformers import Cache, PreTrainedConfig
 from transformers.masking_utils import create_bidirectional_mask, create_causal_mask
 
+from latent_reasoning.modeling.core.prompts import align_right
 from latent_reasoning.modeling.solvers.backbones.solver_layers import (
     CarriedState,
     DenoisingBackbone,
@@ -13,12 +14,6 @@ from latent_reasoning.modeling.solvers.backbones.solver_layers import (
     TransformerBlock,
     rotations,
 )
-
-
-def align_right(input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor]:
-    """Moves padding to the left, so that every row ends in the last column."""
-    order = attention_mask.long().argsort(dim=1, stable=True)
-    return input_ids.gather(1, order), attention_mask.gather(1, order)
 
 
 def in_patches(rows: Tensor, size: int) -> Tensor:

@@ -10,7 +10,8 @@ from torch import Tensor
 from transformers import DynamicCache
 
 from latent_reasoning.modeling.core.options import Flag, require_choice, require_known
-from latent_reasoning.modeling.solvers.backbones.sequence_backbone import CausalBackbone, align_right
+from latent_reasoning.modeling.core.prompts import align_right
+from latent_reasoning.modeling.solvers.backbones.sequence_backbone import CausalBackbone
 from latent_reasoning.modeling.solvers.denoiser import cross_entropy
 from latent_reasoning.modeling.solvers.solver import Sampling, SequenceSolver, SolverLoss, SolverOutput
 from latent_reasoning.modeling.solvers.solver_config import SolverConfig
@@ -88,6 +89,8 @@ class CoTForSequenceSolving(SequenceSolver):
         tracing, answered = active & has_trace, torch.zeros_like(active, dtype=torch.long)
         cache, steps, prompt_width = DynamicCache(), [], input_ids.shape[1]
         while active.any():
+            if sampling.between_steps:
+                sampling.between_steps()
             logits = self.backbone(input_ids, attention_mask, keep=1, cache=cache, prompt_width=prompt_width)
             input_ids = choose_tokens(token_probabilities(logits), sampling.noise, sampling.do_sample)
             token = input_ids[:, 0]
