@@ -114,7 +114,7 @@ def _train(trainer: Trainer, name: str) -> None:
 def _push_finished(stage: Stage) -> None:
     """Pushes a model that was trained earlier, since no trainer runs to do it."""
     folder, args = stage.folder, stage.args
-    if not (folder / "config.json").exists():
+    if (folder / "adapter_config.json").exists():
         raise ValueError(f"{folder} holds an adapter, which is pushed with its base only at the end of its training.")
     if "format_version" not in PreTrainedConfig.get_config_dict(folder)[0]:
         raise ValueError(f"{folder} holds a plain causal LM: upload it with `hf upload`.")

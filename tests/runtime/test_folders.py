@@ -8,10 +8,10 @@ from safetensors.torch import save_file
 
 from latent_reasoning import bundled
 from latent_reasoning.hub_cards.results import add_results
-from latent_reasoning.runtime.failures import writing
+from latent_reasoning.runtime.failures import exhaustion, writing
 from latent_reasoning.runtime.folders import write_text
 from latent_reasoning.runtime.journal import Journal
-from tests.support.tiny_models import tiny_tokenizer
+from tests.support.tiny_models import tiny_atf, tiny_tokenizer
 
 resource = pytest.importorskip("resource")
 
@@ -44,6 +44,17 @@ def test_each_librarys_failed_write_is_an_os_error_with_the_place(library, tmp_p
     save = {"torch": torch.save, "safetensors": save_file, "tokenizers": lambda _, path: tokenizer.save(str(path))}
     with pytest.raises(OSError, match=r"Could not write there: .*Is the disk full"), room_for(500), writing("there"):
         save[library](weights, file)
+
+
+@pytest.mark.parametrize("room", [100, 100_000], ids=["config", "weights"])
+def test_a_model_that_does_not_fit_names_the_place_and_the_cause(room, tmp_path):
+    model = tiny_atf()[0]
+    with pytest.raises(OSError) as failure, room_for(room):
+        model.save_pretrained(tmp_path / "model")
+    message = exhaustion(failure.value) or str(failure.value)  # as the command line prints it
+    assert str(tmp_path / "model") in message and "File too large" in message
+    with pytest.raises(OSError, match=r"Could not write there: .*File too large"), room_for(room), writing("there"):
+        model.save_pretrained(tmp_path / "model")
 
 
 def test_a_journal_drops_the_entry_that_was_cut_off_and_names_a_damaged_one(tmp_path):

@@ -9,6 +9,7 @@ import torch
 from safetensors.torch import load_file
 from transformers import AutoModel
 
+from latent_reasoning import ATFForCausalLM
 from latent_reasoning.cli.main import main
 from tests.stored.make import outputs
 
@@ -27,8 +28,8 @@ def unpacked(request, tmp_path, monkeypatch):
     return request.param.stem
 
 
-def assert_stored_output(folder):
-    found, expected = outputs(AutoModel.from_pretrained(folder)), json.loads(Path(folder, "expected.json").read_text())
+def assert_stored_output(folder, load=AutoModel.from_pretrained):
+    found, expected = outputs(load(folder)), json.loads(Path(folder, "expected.json").read_text())
     assert found["ids"] == expected["ids"]
     assert found["numbers"] == pytest.approx(expected["numbers"], abs=2e-3, rel=2e-3)
 
@@ -36,6 +37,15 @@ def assert_stored_output(folder):
 @archives("model")
 def test_a_stored_model_gives_its_stored_output(unpacked):
     assert_stored_output("model")
+
+
+@pytest.mark.parametrize("unpacked", [HERE / "release_0.2.0/run_atf_lora.zip"], indirect=True)
+def test_a_stored_lora_checkpoint_opens_where_it_was_made_and_by_its_class_anywhere(unpacked):
+    assert_stored_output("run/checkpoint-2", ATFForCausalLM.from_pretrained)
+    file = Path("run/checkpoint-2/adapter_config.json")
+    here = {"base_model_name_or_path": str(Path("run/_base").resolve())}
+    file.write_text(json.dumps(json.loads(file.read_text()) | here))
+    assert_stored_output("run/checkpoint-2")
 
 
 @archives("run")

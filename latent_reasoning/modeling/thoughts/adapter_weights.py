@@ -5,10 +5,12 @@ merged as it is read, so the result is a plain model, and PEFT is not needed.
 """
 
 import copy
+import hashlib
 from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import safe_open
 from safetensors.torch import load_file
 from torch import Tensor
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedConfig, PreTrainedModel
@@ -18,12 +20,16 @@ from transformers.utils import cached_file, logging
 from latent_reasoning.modeling.core.checkpoint_files import find_file, read_json
 
 SUBFOLDER = "adapter"
+DIGEST = "backbone_sha256"
 PREFIX = "base_model.model."
 LORA_A, LORA_B, ROWS = "lora_A.weight", "lora_B.weight", "token_adapter.trainable_tokens_delta"
 
 
-def load_backbone(name: str, config: PreTrainedConfig, **hub_options: Any) -> PreTrainedModel:
-    """The pretrained weights in float32, in the shape of `config`, which may have more tokens or fewer layers."""
+def load_backbone(name: str, config: PreTrainedConfig, **hub_options: Any) -> tuple[PreTrainedModel, str]:
+    """The pretrained weights in float32, in the shape of `config`, which may have more tokens or fewer layers.
+
+    A local folder has no commit to name its weights by, so they come with their digest.
+    """
     as_published = copy.deepcopy(config)
     published = AutoConfig.from_pretrained(name, trust_remote_code=False, **hub_options)
     as_published.get_text_config().vocab_size = published.get_text_config().vocab_size
@@ -37,9 +43,21 @@ def load_backbone(name: str, config: PreTrainedConfig, **hub_options: Any) -> Pr
         logging.set_verbosity(verbosity)
     if missing := sorted(info["missing_keys"]):
         raise ValueError(f"{name} lacks {len(missing)} of the backbone's weights, such as {missing[0]}.")
+    digest = _digest(backbone) if Path(name).is_dir() else ""
     with torch.random.fork_rng([]):
         backbone.resize_token_embeddings(config.get_text_config().vocab_size, mean_resizing=False)
-    return backbone
+    return backbone, digest
+
+
+def pinned_commit(name: str, **hub_options: Any) -> str | None:
+    """The commit that a Hub id stands for now, after which the cache names its folder. None for a local folder."""
+    return None if Path(name).is_dir() else Path(cached_file(name, "config.json", **hub_options)).parent.name
+
+
+def _digest(backbone: PreTrainedModel) -> str:
+    """Whatever the weights are called, and in whatever order a version of Transformers has them."""
+    digests = (hashlib.sha256(weight.detach().contiguous().numpy().data).digest() for weight in backbone.parameters())
+    return hashlib.sha256(b"".join(sorted(digests))).hexdigest()
 
 
 def distinct_weights(model: torch.nn.Module, prefix: str = "") -> dict[str, Tensor]:
@@ -54,9 +72,12 @@ def merged_weights(source: str, backbone_config: PreTrainedConfig, hub_options: 
     stored = {key.removeprefix(PREFIX): value for key, value in load_file(file).items()}
     name, options = lora["base_model_name_or_path"], options_for_another_repo(hub_options)
     try:
-        backbone = load_backbone(name, backbone_config, revision=lora["revision"], **options)
+        backbone, digest = load_backbone(name, backbone_config, revision=lora["revision"], **options)
     except OSError as error:
         raise OSError(f"{source} is an adapter, and its backbone {name} could not be fetched: {error}") from None
+    with safe_open(file, "pt") as opened:
+        if (opened.metadata() or {}).get(DIGEST) not in (None, "", digest):  # version 0.2 recorded none
+            raise ValueError(f"{source} is an adapter for other weights than {name} holds now.")
     weights = distinct_weights(backbone, "backbone.")
 
     def take(key: str) -> Tensor:

@@ -23,10 +23,17 @@ from transformers.configuration_utils import SubConfigSpec
 from latent_reasoning.modeling.core.checkpoint_files import find_file, require_whole_template
 from latent_reasoning.modeling.core.options import Count, require_known
 from latent_reasoning.modeling.core.own_code import load_reference
-from latent_reasoning.modeling.core.portable import USE_KERNELS, PortableConfig, PortableModel, attention_of
+from latent_reasoning.modeling.core.portable import (
+    HUB_OPTIONS,
+    USE_KERNELS,
+    PortableConfig,
+    PortableModel,
+    attention_of,
+)
 from latent_reasoning.modeling.core.prompts import fix_prompt_format
 from latent_reasoning.modeling.core.torch_engine import call_backbone, takes
 from latent_reasoning.modeling.thoughts.adapter_weights import joined_weights, merged_weights
+from latent_reasoning.modeling.thoughts.lora_base import find_base
 from latent_reasoning.modeling.thoughts.markers import fit_embeddings
 from latent_reasoning.modeling.thoughts.packing import plan_packing
 
@@ -144,6 +151,21 @@ class BackboneWrapper(PortableModel):
         is_loaded = isinstance(backbone, PreTrainedModel)  # it stays as its owner set it up
         model.attention_is_chosen = is_loaded or loading["attn_implementation"] is not None
         return model.eval()
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike, *args: Any, **kwargs: Any) -> Any:
+        source = os.fspath(pretrained_model_name_or_path)
+        # The Auto classes may have gone on from an adapter to the base that it names.
+        given = {**kwargs, **(kwargs.get("adapter_kwargs") or {})}
+        adapter = os.fspath(given.get("_adapter_model_path", source))
+        hub_options = {name: given[name] for name in HUB_OPTIONS if given.get(name) is not None}
+        if (base := find_base(adapter, hub_options)) is None or (adapter != source and base == source):
+            return super().from_pretrained(source, *args, **kwargs)
+        stale = ("adapter_kwargs", "revision", "subfolder", *(["config"] if adapter != source else []))
+        loaded = super().from_pretrained(base, *args, **{name: kwargs[name] for name in kwargs.keys() - stale})
+        model = loaded[0] if kwargs.get("output_loading_info") else loaded
+        model.load_adapter(adapter, adapter_kwargs=hub_options)
+        return loaded
 
     @classmethod
     def _locate_weights(

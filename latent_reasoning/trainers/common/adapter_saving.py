@@ -1,6 +1,5 @@
 """Saves a model that was trained through LoRA without the weights of its pretrained backbone."""
 
-import copy
 import os
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from transformers.pytorch_utils import Conv1D
 
 from latent_reasoning.modeling.core.checkpoint_files import WEIGHTS, drafting
 from latent_reasoning.modeling.thoughts.adapter_weights import (
+    DIGEST,
     LORA_A,
     LORA_B,
     PREFIX,
@@ -20,8 +20,10 @@ from latent_reasoning.modeling.thoughts.adapter_weights import (
     SUBFOLDER,
     distinct_weights,
     load_backbone,
+    pinned_commit,
 )
 from latent_reasoning.modeling.thoughts.backbone_wrapper import BackboneWrapper
+from latent_reasoning.trainers.common.lora import save_settings
 
 
 @torch.no_grad()
@@ -41,7 +43,7 @@ def save_adapter(
     Args:
         model: A thought model or a CR-VAE in float32, with any adapter merged.
         backbone: The Hub id that loading will fetch. The default is the one that the model was built from.
-        revision: The backbone's revision.
+        revision: The backbone's revision. The adapter records the commit that this stands for now.
         dtype: What is stored. `torch.float16` halves the folder, and rounds the weights.
     """
     name = backbone or model.config.backbone_name
@@ -50,25 +52,19 @@ def save_adapter(
     if model.backbone.dtype != torch.float32 or hasattr(model.config, "quantization_config"):
         raise ValueError("Load the model with `dtype=torch.float32`: rounding hides the low rank of its changes.")
     model.require_no_adapter()
-    base = distinct_weights(load_backbone(name, model.config.text_config, revision=revision), "backbone.")
-    stored, lora = _difference(model, base)
+    revision = pinned_commit(name, revision=revision)
+    base, digest = load_backbone(name, model.config.text_config, revision=revision)
+    stored, lora = _difference(model, distinct_weights(base, "backbone."))
     lora.base_model_name_or_path, lora.revision = name, revision
     with drafting(Path(folder)) as draft:
-        code = model.record_code()
-        config = copy.deepcopy(model.config)
-        config.update({"is_adapter": True, "architectures": [type(model).__name__], "dtype": "float32"})
-        config.save_pretrained(draft)
-        if model.can_generate():
-            model.generation_config.save_pretrained(draft)
-        for file_name, text in code.items():
-            (draft / file_name).write_text(text, encoding="utf-8")
+        save_settings(model, draft, is_adapter=True, architectures=[type(model).__name__], dtype="float32")
         model._save_companions(draft)
         lora.save_pretrained(draft / SUBFOLDER)
         weights = {
             PREFIX + key: (w.to(dtype) if w.is_floating_point() else w).contiguous() for key, w in stored.items()
         }
-        save_file(weights, draft / SUBFOLDER / "adapter_model.safetensors", metadata={"format": "pt"})
-        if (subfolder := getattr(config, "crvae_subfolder", None)) is not None:
+        save_file(weights, draft / SUBFOLDER / "adapter_model.safetensors", metadata={"format": "pt", DIGEST: digest})
+        if (subfolder := getattr(model.config, "crvae_subfolder", None)) is not None:
             crvae = model.get_crvae()
             if crvae.config.backbone_name and crvae.config.backbone_name in (name, model.config.backbone_name):
                 save_adapter(crvae, draft / subfolder, name, revision=revision, dtype=dtype)

@@ -12,8 +12,7 @@ from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
 from latent_reasoning.modeling.core.portable import unsharded_class
-
-BASE_FOLDER = "_base"  # the Trainer does not push names that start with an underscore
+from latent_reasoning.modeling.thoughts.lora_base import DIGEST_NAME, base_digest
 
 
 @dataclass
@@ -22,6 +21,29 @@ class AdapterOptions:
         default=True,
         metadata={"help": "After LoRA training, save and push merged weights. If false, the adapter and its base."},
     )
+
+
+def save_settings(model: PreTrainedModel, folder: Path, **changes: Any) -> None:
+    """A model's configs and code, for a folder that holds an adapter in place of its weights."""
+    for name, text in model.record_code().items():
+        (folder / name).write_text(text, encoding="utf-8")
+    config = copy.deepcopy(model.config)
+    config.update(changes)
+    config.save_pretrained(folder)
+    if model.can_generate():
+        model.generation_config.save_pretrained(folder)
+
+
+def vouch_for_base(model: PreTrainedModel, base: Path, adapter: Path) -> None:
+    """With a config beside the adapter, Transformers leaves it to our class to find the base and to check it."""
+    (adapter / DIGEST_NAME).write_text(base_digest(base, {}))
+    if hasattr(model, "record_code"):  # `text_cot` trains a plain causal LM
+        save_settings(model, adapter)
+
+
+def require_same_base(checkpoint: Path, base: Path) -> None:
+    if (file := checkpoint / DIGEST_NAME).exists() and file.read_text() != base_digest(base, {}):
+        raise ValueError(f"{checkpoint} is an adapter for other weights than this run's backbone and CR-VAE.")
 
 
 def load_base(model: PreTrainedModel, folder: Path) -> PreTrainedModel:

@@ -22,10 +22,17 @@ from transformers.trainer_utils import TrainOutput
 
 from latent_reasoning.hub_cards.card import ModelDescription, build_card, published_options
 from latent_reasoning.modeling.core.portable import PortableConfig
+from latent_reasoning.modeling.thoughts.lora_base import BASE_FOLDER
 from latent_reasoning.runtime.failures import writing
 from latent_reasoning.runtime.folders import read_json, write_json, write_text
 from latent_reasoning.trainers.common.length_groups import ShuffledLengthGroups
-from latent_reasoning.trainers.common.lora import BASE_FOLDER, complete_lora, load_base, save_merged
+from latent_reasoning.trainers.common.lora import (
+    complete_lora,
+    load_base,
+    require_same_base,
+    save_merged,
+    vouch_for_base,
+)
 from latent_reasoning.trainers.common.whole_checkpoints import last_whole_checkpoint, list_parts, require_whole
 
 logger = logging.getLogger(__name__)
@@ -115,6 +122,8 @@ class PortableTrainer(Trainer):
             PortableConfig(format_version=saved.get("format_version", 0))
             if "head_type" in saved and saved["head_type"] != config.head_type:  # two heads may have the same weights
                 raise ValueError(f"{file} has `head_type` {saved['head_type']}, and the model {config.head_type}.")
+        if isinstance(self.model, PeftModel) and self.args.should_save:
+            require_same_base(Path(resume_from_checkpoint), self._base_folder)
         try:
             super()._load_from_checkpoint(resume_from_checkpoint, model)
         except RuntimeError as error:
@@ -183,6 +192,8 @@ class PortableTrainer(Trainer):
         folder = Path(output_dir or self.args.output_dir)
         if not isinstance(self.model, PeftModel) or self._saving_checkpoint or not self.args.merge_adapter:
             super()._save(str(folder), state_dict)
+            if isinstance(self.model, PeftModel) and self.args.should_save:
+                vouch_for_base(self.core_model, self._base_folder, folder)
         elif self.args.should_save:
             save_merged(self.model, state_dict, load_base(self.core_model, self._base_folder), folder)
             self.processing_class.save_pretrained(folder)

@@ -3,9 +3,11 @@
 import copy
 import json
 import os
+import shutil
 
 import pytest
 import torch
+from huggingface_hub import constants
 from peft import LoraConfig, PeftModel
 from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoModelForCausalLM, BitsAndBytesConfig, pipeline
@@ -136,6 +138,56 @@ def test_an_adapter_needs_neither_the_package_nor_peft(adapter):
         print(json.dumps(pipe({QUESTIONS}, seed=0, decode_thoughts=True)))
     """)
     assert json.loads(printed) == adapter[1](QUESTIONS, seed=0, decode_thoughts=True)
+
+
+def test_an_adapter_refuses_a_local_backbone_in_which_one_number_has_changed(adapter, tmp_path):
+    file = tmp_path / "backbone/model.safetensors"
+    weights = {key: value.clone() for key, value in load_file(file).items()}
+    weights["model.embed_tokens.weight"][200, 7] += 0.01
+    save_file(weights, file)
+    with pytest.raises(ValueError, match=r"is an adapter for other weights than .*backbone holds now"):
+        AutoModel.from_pretrained(adapter[0])
+
+
+def test_an_adapter_keeps_its_backbone_and_its_crvae_when_the_hubs_main_moves_on(tmp_path, monkeypatch):
+    """The Hub here is its cache, read offline."""
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+
+    def release(commit):
+        for name, save in {"lm": publish, "crvae": tiny_crvae()[0].save_pretrained}.items():
+            save(tmp_path / f"models--team--{name}/snapshots/{commit}")
+            (tmp_path / f"models--team--{name}/refs").mkdir(exist_ok=True)
+            (tmp_path / f"models--team--{name}/refs/main").write_text(commit)
+
+    release("a" * 40)
+    model = ATFForCausalLM.from_backbone("team/lm", tiny_tokenizer(), **OPTIONS)
+    model.set_crvae("team/crvae")
+    save_adapter(model, tmp_path / "small")
+    release("b" * 40)
+    loaded = AutoModel.from_pretrained(tmp_path / "small")
+    torch.testing.assert_close(loaded.state_dict(), model.state_dict())
+    torch.testing.assert_close(loaded.get_crvae().state_dict(), model.get_crvae().state_dict())
+
+
+@pytest.mark.parametrize("load", [AutoModel.from_pretrained, ATFForCausalLM.from_pretrained], ids=["auto", "class"])
+def test_a_lora_checkpoint_opens_wherever_its_run_is_moved_and_never_on_another_runs_base(load, encoded, tmp_path):
+    options = {"learning_rate": 0.1, "save_strategy": "steps", "save_steps": 2, "merge_adapter": False}
+    model = train(tiny_atf()[0], encoded, tmp_path / "run", LoraConfig(r=2), **options)
+    alone = shutil.copytree(tmp_path / "run/checkpoint-2", tmp_path / "alone")
+    torch.testing.assert_close(logits(load(alone)), logits(model))
+    moved = (tmp_path / "run").rename(tmp_path / "moved")
+    with pytest.raises(ValueError, match="its base is gone"):
+        load(alone)
+
+    args = quick_args(ATFSFTConfig, tmp_path / "run", max_steps=3)
+    later = ATFSFTTrainer(tiny_atf()[0], args, encoded, peft_config=LoraConfig(r=2))
+    for folder in (moved, moved / "checkpoint-2"):
+        torch.testing.assert_close(logits(load(folder)), logits(model))
+    with pytest.raises(ValueError, match="was trained on another base"):
+        load(alone)
+    with pytest.raises(ValueError, match="is an adapter for other weights"):
+        later.train(resume_from_checkpoint=str(alone))
 
 
 def test_a_damaged_adapter_is_refused(adapter):

@@ -4,10 +4,8 @@ import os
 from typing import Any
 
 from transformers import PreTrainedConfig
-from transformers.utils import ADAPTER_CONFIG_NAME
 
-from latent_reasoning.modeling.core.checkpoint_files import find_file, read_json
-from latent_reasoning.modeling.thoughts.adapter_weights import options_for_another_repo
+from latent_reasoning.modeling.thoughts.adapter_weights import options_for_another_repo, pinned_commit
 from latent_reasoning.modeling.thoughts.atf.configuration_atf import ATFConfig
 from latent_reasoning.modeling.thoughts.atf.modeling_crvae import CRVAEModel
 
@@ -29,6 +27,8 @@ class CRVAELink:
         model.require_no_adapter()
         self.model = model
         config.crvae_hub_id = str(crvae) if is_name and not os.path.isdir(str(crvae)) else None
+        options = options_for_another_repo(self.hub_options)
+        config.crvae_revision = config.crvae_hub_id and pinned_commit(config.crvae_hub_id, **options)
         config.crvae_subfolder = None if config.crvae_hub_id else SUBFOLDER
         config.crvae_registers_per_chunk = model.config.registers_per_chunk
 
@@ -36,7 +36,7 @@ class CRVAELink:
         if self.model is not None:
             return self.model
         if config.crvae_hub_id is not None:
-            self.model = self._fetch(config.crvae_hub_id)
+            self.model = self._fetch(config.crvae_hub_id, getattr(config, "crvae_revision", None))
         elif config.crvae_subfolder is not None and self.source is not None:
             if os.path.isdir(self.source) and not self._is_on_disk(config):
                 raise ValueError(f"The CR-VAE's folder `{config.crvae_subfolder}` is missing from {self.source}.")
@@ -51,14 +51,11 @@ class CRVAELink:
     def locate(self, config: ATFConfig, source: str, hub_options: dict[str, Any]) -> None:
         """Notes where the checkpoint came from. A local subfolder is opened now, as it may be gone by the next save."""
         self.source, self.hub_options = source, hub_options
-        if not self._is_on_disk(config) and (adapter := find_file(source, ADAPTER_CONFIG_NAME, hub_options)):
-            self.source = read_json(adapter)["base_model_name_or_path"]
-            self.hub_options = options_for_another_repo(hub_options)
         if config.crvae_subfolder is not None and self._is_on_disk(config):
             self.get(config)
 
-    def _fetch(self, name: str | os.PathLike) -> CRVAEModel:
-        return CRVAEModel.from_pretrained(name, **options_for_another_repo(self.hub_options))
+    def _fetch(self, name: str | os.PathLike, revision: str | None = None) -> CRVAEModel:
+        return CRVAEModel.from_pretrained(name, revision=revision, **options_for_another_repo(self.hub_options))
 
     def _subfolder(self, config: ATFConfig) -> str:
         return "/".join(filter(None, [self.hub_options.get("subfolder"), config.crvae_subfolder]))
