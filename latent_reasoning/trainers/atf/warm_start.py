@@ -45,27 +45,39 @@ def warm_start(model: ATFForCausalLM, tokenizer: PreTrainedTokenizerBase, rows: 
 def start_at_tokens(
     model: ATFForCausalLM, tokenizer: PreTrainedTokenizerBase, thoughts: Tensor, texts: Sequence[str]
 ) -> None:
-    """Lets a pretrained backbone read and predict thoughts as it does their chunks' first tokens.
-
-    `thought_in` is fitted by least squares to the first token's embedding, plus those of the later tokens, each
-    rotated by its place. The guess at a chunk's first byte starts as the LM head's at that character.
-    """
+    """Fits `thought_in` to the chunks' token embeddings by least squares, so that a pretrained backbone can read it."""
     table = cast(Tensor, model.get_input_embeddings().weight).float().cpu()
     chunks = [table[ids] for ids in tokenize_texts(list(texts), tokenizer)]
-    first = torch.stack([chunk[0] for chunk in chunks])
-    later = torch.stack([sum((e.roll(n) / n**0.25 for n, e in enumerate(c[1:], 1)), 0 * c[0]) for c in chunks])
+    wanted = _bags(chunks) if model.get_crvae().config.chunk_by == "tokens" else _first_tokens(chunks)
     inputs = F.pad(model.normalize(thoughts), (0, 1), value=1)
     # The ridge keeps dimensions that the CR-VAE hardly uses, where samples are least exact, from becoming loud.
     gram = inputs.T @ inputs + 0.01 * len(inputs) * F.pad(torch.ones(thoughts.shape[1]), (0, 1)).diag()
-    solution = torch.linalg.solve(gram, inputs.T @ (first + later - later.mean(0)))
+    solution = torch.linalg.solve(gram, inputs.T @ wanted)
     model.thought_in.weight.copy_(solution[:-1].T)
     model.thought_in.bias.copy_(solution[-1])
     if model.config.next_chunk_bytes:
-        starts = sorted({text[0] for text in texts if text[0].isascii()})
-        lm_head = cast(Tensor, model.get_output_embeddings().weight)
-        rows = lm_head[[ids[0] for ids in tokenize_texts(starts, tokenizer)]].float()
-        weight = model.next_chunk.first_byte.zero_()
-        weight[[ord(start) for start in starts]] = (rows - rows.mean(0)).to(weight)
+        start_guess(model, tokenizer, texts)
+
+
+def _bags(chunks: list[Tensor]) -> Tensor:
+    """Each chunk's tokens in no order, as far from the average token as one token is."""
+    average = torch.cat(chunks).mean(0)
+    return average + torch.stack([(chunk - average).sum(0) / len(chunk) ** 0.5 for chunk in chunks])
+
+
+def _first_tokens(chunks: list[Tensor]) -> Tensor:
+    """For chunks that start at a line or a number: the first token, plus the later ones, each rotated by its place."""
+    later = torch.stack([sum((e.roll(n) / n**0.25 for n, e in enumerate(c[1:], 1)), 0 * c[0]) for c in chunks])
+    return torch.stack([chunk[0] for chunk in chunks]) + later - later.mean(0)
+
+
+def start_guess(model: ATFForCausalLM, tokenizer: PreTrainedTokenizerBase, texts: Sequence[str]) -> None:
+    """The guess at a chunk's first byte starts as the LM head's at that character."""
+    starts = sorted({text[0] for text in texts if text[0].isascii()})
+    lm_head = cast(Tensor, model.get_output_embeddings().weight)
+    rows = lm_head[[ids[0] for ids in tokenize_texts(starts, tokenizer)]].float()
+    weight = model.next_chunk.first_byte.zero_()
+    weight[[ord(start) for start in starts]] = (rows - rows.mean(0)).to(weight)
 
 
 def warm_up_head(

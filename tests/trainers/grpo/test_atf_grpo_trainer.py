@@ -77,7 +77,7 @@ def test_equal_rewards_give_no_gradient(options, tmp_path):
 
 @pytest.mark.parametrize(("family", "dropout"), [("gpt2", "attn_pdrop"), ("llama", "attention_dropout")])
 def test_ratios_start_at_one_and_leave_it_when_a_batch_is_used_again(family, dropout, tmp_path):
-    model = tiny_atf(family, backbone_changes={dropout: 0.1})[0]
+    model = tiny_atf(family, backbone_changes={dropout: 0.1}, min_thoughts=1)[0]
     trainer = build(tmp_path, model=model, num_iterations=2, max_steps=4, answers_per_trajectory=2)
     trainer.train()
     for step, log in enumerate(trainer.state.log_history[:4]):

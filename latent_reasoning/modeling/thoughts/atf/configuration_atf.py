@@ -1,9 +1,9 @@
 """The configuration of an ATF model, and the options of its thinking."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from latent_reasoning.modeling.core.options import require_int, require_number
+from latent_reasoning.modeling.core.options import Count, Flag, Share, Weight, number, whole
 from latent_reasoning.modeling.thoughts.atf.thought_heads import FLOW_HEADS, HEADS
 from latent_reasoning.modeling.thoughts.thought_config import StopRule, ThoughtConfig
 
@@ -12,13 +12,8 @@ MAX_FLOW_STEPS = 1024
 
 @dataclass(frozen=True)
 class ThinkingOptions(StopRule):
-    num_flow_steps: int
-    thought_guidance: float
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_int("num_flow_steps", self.num_flow_steps, 1, MAX_FLOW_STEPS)
-        require_number("thought_guidance", self.thought_guidance, 0, 100)
+    num_flow_steps: Annotated[int, whole(1, MAX_FLOW_STEPS)]
+    thought_guidance: Annotated[float, number(0, 100)]
 
 
 class ATFConfig(ThoughtConfig):
@@ -29,6 +24,8 @@ class ATFConfig(ThoughtConfig):
             baselines `mse` and `gaussian`; or your own class, in a recipe `file.py:Name`.
         head_hidden_size: The head's width. The default, the backbone's, makes it about 3% of the model.
         head_num_layers: The head's residual blocks.
+        center_state: Centres and scales each dimension of the state before the head reads it. Nearly all of a
+            pretrained backbone's state is the same at every position, which hides the rest from a short run.
         num_flow_times: Flow times drawn for each target in training.
         flow_time_exponent: A flow time is a uniform draw to this power. Above 1 it favours noisy points, where the
             head cannot tell the target from the point and must rely on the state.
@@ -37,6 +34,8 @@ class ATFConfig(ThoughtConfig):
         stop_loss_weight: The weight of the stop loss.
         thought_noise: In training, half of the thoughts that are fed in get noise with a standard deviation up to
             this, so that the model learns to go on from imperfect ones. Targets stay clean.
+        thought_swap_rate: In training, this share of the thoughts that are fed in is another problem's, so that the
+            answer learns to follow a thought only as far as it fits the question. Targets stay the problem's own.
         next_chunk_bytes: Conditions the head on a guess at this many bytes of the next chunk's text, which has a
             cross-entropy of its own. With 0, as in the paper, the head sees the state.
         next_chunk_hidden_size: The width of the networks that make that guess.
@@ -52,18 +51,20 @@ class ATFConfig(ThoughtConfig):
     options_class = ThinkingOptions
 
     head_type: str = "clean_flow"
-    head_hidden_size: int | None = None
-    head_num_layers: int = 2
-    num_flow_times: int = 4
-    flow_time_exponent: float = 1.0
-    condition_dropout: float = 0.1
-    thought_loss_weight: float = 1.0
-    stop_loss_weight: float = 1.0
-    thought_noise: float = 0.0
-    next_chunk_bytes: int = 0
-    next_chunk_hidden_size: int = 256
-    thought_history: int = 0
-    guess_temperature: float = 1.0
+    head_hidden_size: Count | None = None
+    head_num_layers: Count = 2
+    center_state: Flag = False
+    num_flow_times: Count = 4
+    flow_time_exponent: Annotated[float, number(0.1, 10)] = 1.0
+    condition_dropout: Share = 0.1
+    thought_loss_weight: Weight = 1.0
+    stop_loss_weight: Weight = 1.0
+    thought_noise: Weight = 0.0
+    thought_swap_rate: Share = 0.0
+    next_chunk_bytes: Annotated[int, whole(0, 1024)] = 0
+    next_chunk_hidden_size: Count = 256
+    thought_history: Annotated[int, whole(0, 64)] = 0
+    guess_temperature: Annotated[float, number(0.01, 100)] = 1.0
     stop_margin: float = 0.0
     stop_check_interval: int | None = None
     num_flow_steps: int = 24
@@ -78,18 +79,6 @@ class ATFConfig(ThoughtConfig):
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
-        if self.head_hidden_size is not None:
-            require_int("head_hidden_size", self.head_hidden_size, 1)
-        require_int("head_num_layers", self.head_num_layers, 1)
-        require_int("num_flow_times", self.num_flow_times, 1)
-        require_number("flow_time_exponent", self.flow_time_exponent, 0.1, 10)
-        require_number("condition_dropout", self.condition_dropout, 0, 1)
-        for name in ("thought_loss_weight", "stop_loss_weight", "thought_noise"):
-            require_number(name, getattr(self, name), 0)
-        require_int("next_chunk_bytes", self.next_chunk_bytes, 0, 1024)
-        require_int("next_chunk_hidden_size", self.next_chunk_hidden_size, 1)
-        require_int("thought_history", self.thought_history, 0, 64)
-        require_number("guess_temperature", self.guess_temperature, 0.01, 100)
         if self.thought_history and not self.next_chunk_bytes:
             raise ValueError("`thought_history` feeds the guess at the next chunk, so it needs `next_chunk_bytes`.")
 

@@ -15,6 +15,8 @@ class CRVAEConfig(WrapperConfig):
             and `numbers` before each number as well.
         keep_order: Binds each token to its place in the chunk on the two shortcuts, which are otherwise blind to
             order. Short runs need it to return numbers exactly.
+        hide_numbers: Reads every number of a rationale as `#`. The thoughts then hold the plan, and the arithmetic is
+            left to the written answer.
         registers_per_chunk: Registers after each chunk, once any curriculum has ended.
         kl_weight: β in the ELBO.
         kl_floor: Nats per dimension below which the KL term has no gradient; this keeps registers in use.
@@ -27,6 +29,7 @@ class CRVAEConfig(WrapperConfig):
     chunk_size: Count = 512
     chunk_by: Annotated[str, one_of("tokens", "lines", "numbers")] = "tokens"
     keep_order: Flag = False
+    hide_numbers: Flag = False
     registers_per_chunk: int = 4
     kl_weight: Weight = 1e-3
     kl_floor: Weight = 0.5

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from latent_reasoning.modeling.thoughts.atf.next_chunk import NextChunk
+from latent_reasoning.modeling.thoughts.atf.running_norm import RunningNorm
 
 
 class UnitState(nn.Module):
@@ -22,11 +23,12 @@ class UnitState(nn.Module):
     def __init__(self, config: Any, state_size: int) -> None:
         super().__init__()
         self.size = state_size
+        self.center = RunningNorm(state_size) if config.center_state else nn.Identity()
 
     def forward(
         self, states: Tensor, thoughts: Sequence[Tensor], present: Tensor | None = None, **batch: Any
     ) -> tuple[Tensor, dict[str, Tensor]]:
-        return F.rms_norm(states.float(), states.shape[-1:]), {}
+        return F.rms_norm(self.center(states.float()), states.shape[-1:]), {}
 
 
 def condition_class(config: Any) -> type[UnitState] | type[NextChunk]:

@@ -175,10 +175,14 @@ class ATFForCausalLM(ThoughtModel):
         return torch.tensor(self.config.crvae_mean or 0.0, device=device)
 
     def perturb(self, thoughts: Tensor) -> Tensor:
-        if not self.training or self.config.thought_noise == 0:
-            return thoughts
-        std = (2 * torch.rand_like(thoughts[..., :1]) - 1).clamp(min=0) * self.config.thought_noise
-        return thoughts + std * torch.randn_like(thoughts)
+        """In training, makes the gold thoughts `[N, latent_dim]` as unreliable as the head's own will be."""
+        if self.training and self.config.thought_swap_rate:
+            is_swapped = torch.rand_like(thoughts[..., :1]) < self.config.thought_swap_rate
+            thoughts = thoughts.roll(len(thoughts) // 2, dims=0).where(is_swapped, thoughts)
+        if self.training and self.config.thought_noise:
+            std = (2 * torch.rand_like(thoughts[..., :1]) - 1).clamp(min=0) * self.config.thought_noise
+            thoughts = thoughts + std * torch.randn_like(thoughts)
+        return thoughts
 
     def _load_companions(self, source: str, hub_options: dict[str, Any]) -> None:
         super()._load_companions(source, hub_options)

@@ -34,6 +34,7 @@ from latent_reasoning.modeling.thoughts.atf.configuration_crvae import CRVAEConf
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE, BackboneWrapper, InputLinear, sinusoids
 
 SLOT_FEATURES = 64
+NUMBER = r"\.?\d+(?:[.,]\d+)*"
 NUMBER_START = r"(?<![\d.])(?<!\d,)(?=\.?\d)"
 PROMPT, PADDING = 0, -1  # in `chunk_index`, where chunks count from 1
 
@@ -58,6 +59,8 @@ class CRVAEModel(BackboneWrapper):
 
     def chunks(self, rationales: list[str], tokenizer: PreTrainedTokenizerBase) -> list[list[list[int]]]:
         """The token ids of each chunk of each rationale."""
+        if self.config.hide_numbers:
+            rationales = [re.sub(NUMBER, "#", text) for text in rationales]
         pieces = [_pieces(text, self.config.chunk_by) for text in rationales]
         distinct = list({piece for row in pieces for piece in row})
         ids, size = dict(zip(distinct, tokenize_texts(distinct, tokenizer), strict=True)), self.config.chunk_size

@@ -16,12 +16,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import initialization as init
 
+from latent_reasoning.modeling.thoughts.atf.running_norm import RunningNorm
 from latent_reasoning.modeling.thoughts.atf.thought_heads import ZeroLinear
 from latent_reasoning.modeling.thoughts.backbone_wrapper import InputLinear
 
 NUM_BYTES = 256
 BYTE_FEATURES = 24
-MOMENTUM = 0.05
 LOGIT_CAP = 20  # past it, probabilities become subnormal numbers, which slow a CPU several times
 
 
@@ -49,33 +49,6 @@ class Speller(nn.Module):
         features = torch.cat([x.to(hidden.dtype), F.rms_norm(hidden, hidden.shape[-1:])], dim=-1)
         logits = self.bytes(self.places(features).unflatten(-1, (-1, BYTE_FEATURES))).float()
         return LOGIT_CAP * (logits / LOGIT_CAP).tanh()
-
-
-class RunningNorm(nn.Module):
-    """Centres and scales each dimension by running statistics: nearly all of a state is shared by all positions."""
-
-    mean: Tensor
-    variance: Tensor
-    updates: Tensor
-
-    def __init__(self, size: int) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros(size))
-        self.register_buffer("variance", torch.ones(size))
-        self.register_buffer("updates", torch.zeros(()))
-
-    def start_buffers(self) -> None:
-        init.zeros_(self.mean)
-        init.ones_(self.variance)
-        init.zeros_(self.updates)
-
-    def forward(self, x: Tensor) -> Tensor:
-        if self.training and len(x) > 1:
-            with torch.no_grad():
-                weight = self.updates.add_(1).reciprocal().clamp(min=MOMENTUM)
-                self.mean.lerp_(x.mean(0).to(self.mean), weight)
-                self.variance.lerp_((x - self.mean).square().mean(0).to(self.mean), weight)
-        return (x - self.mean) * (self.variance + 1e-5).rsqrt()
 
 
 class NextChunk(nn.Module):

@@ -4,7 +4,8 @@ from peft import LoraConfig
 from transformers import AutoModel
 
 from latent_reasoning import ATFSFTConfig, ATFSFTTrainer
-from latent_reasoning.modeling.thoughts.atf.next_chunk import RunningNorm, recent_thoughts
+from latent_reasoning.modeling.thoughts.atf.next_chunk import recent_thoughts
+from latent_reasoning.modeling.thoughts.atf.running_norm import RunningNorm
 from latent_reasoning.modeling.thoughts.atf.thought_heads import HEADS
 from latent_reasoning.trainers.atf.thought_batches import lay_out
 from tests.support.tiny_models import encode, quick_args, shaken, sums, tiny_atf, tiny_crvae

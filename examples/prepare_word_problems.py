@@ -1,0 +1,120 @@
+"""Mixes public word problems into one training file and one validation file.
+
+    python examples/prepare_word_problems.py runs/word_problems_data --train gsm8k_train.jsonl paramawps.jsonl ... \\
+        --test svamp.jsonl multiarith.jsonl gsm8k_test.jsonl
+
+A problem is left out if, with its numbers masked, it shares most of its pairs of words with a test problem. Problems
+that resemble each other in that way stay on one side of the split. The sets are tidier than what people type, so some
+rows get large numbers, decimals or number words, and some prompts are added that are no word problems.
+"""
+
+import argparse
+import itertools
+import json
+import random
+import re
+from collections import Counter, defaultdict
+from decimal import Decimal
+from pathlib import Path
+
+from latent_reasoning import load_traces
+from latent_reasoning.data.redrawing import NUMBER
+
+RESEMBLANCE = 0.6  # the share of the shorter question's pairs of words
+WORDS = [
+    "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve",
+    "thirteen", "fourteen", "fifteen",
+]  # fmt: skip
+REFUSAL = {"rationale": "There is nothing to work out.", "answer": "That is not a word problem."}
+TOPICS = [
+    "rivers", "Spain", "jazz", "the moon", "cats", "chess", "bread", "the Romans", "volcanoes", "my garden", "football",
+    "winter", "Python",
+]  # fmt: skip
+REQUESTS = [
+    "Tell me about {}.", "What do you think of {}?", "Write a poem about {}", "Who knows most about {}?",
+    "why do people like {}", "Where can I read about {}?", "I like {}.", "Good evening! Any news of {}?",
+    "What is the history of {}?", "{}", "Translate '{}' into German.", "Thanks, that was all on {}.",
+]  # fmt: skip
+
+
+class Questions:
+    """Finds whether any question so far resembles a new one."""
+
+    def __init__(self, questions):
+        self.sizes, self.holders = [], defaultdict(list)
+        for number, pairs in enumerate(map(word_pairs, questions)):
+            self.sizes.append(len(pairs))
+            for pair in pairs:
+                self.holders[pair].append(number)
+
+    def resemble(self, question):
+        pairs = word_pairs(question)
+        shared = Counter(number for pair in pairs for number in self.holders.get(pair, ()))
+        return any(count >= RESEMBLANCE * min(len(pairs), self.sizes[number]) for number, count in shared.items())
+
+
+def word_pairs(question):
+    return set(itertools.pairwise(re.findall(r"[a-z#]+", NUMBER.sub("#", question.lower()))))
+
+
+def is_sum(row):
+    return re.fullmatch(r"[-+=\d\n]+", row["rationale"]) is not None
+
+
+def has_its_numbers(row, question):
+    """Whether each operand stands in `question` or is an earlier result."""
+    known = {*NUMBER.findall(question), *re.findall(r"=(\d+)", row["rationale"])}
+    return known.issuperset(NUMBER.findall(row["rationale"]))
+
+
+def is_sound(row):
+    """Some machine paraphrases have other numbers than their equation. That shows in sums, which need no constants."""
+    in_digits = re.sub(r"[a-z]+", lambda m: str(WORDS.index(m[0])) if m[0] in WORDS else " ", row["prompt"].lower())
+    return not is_sum(row) or has_its_numbers(row, in_digits)
+
+
+def restyle(row, rng):
+    """Sums and differences stay true when every number is scaled alike."""
+    draw, is_whole = rng.random(), not re.search(r"\d[.,]\d", " ".join(row.values()))
+    if draw < 0.3 and is_whole and is_sum(row) and has_its_numbers(row, row["prompt"]):
+        scale = Decimal(rng.choice(["10", "50", "100", "100", "1000", "0.5", "0.25"]))
+        styles = {"prompt": rng.choice(["f", ",f"]), "rationale": "f", "answer": "f"}
+
+        def scaled(text, style):
+            return NUMBER.sub(lambda match: format((int(match[0]) * scale).normalize(), style), text)
+
+        return {name: scaled(row[name], style) for name, style in styles.items()}
+    if draw > 0.9:
+        small = r"(?<= )(?:[2-9]|1[0-5])(?= [a-z])"
+        return row | {"prompt": re.sub(small, lambda match: WORDS[int(match[0])], row["prompt"])}
+    return row
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--train", nargs="+", required=True, help="Files to take equally many rows from.")
+    parser.add_argument("--test", nargs="+", required=True, help="JSON Lines files with a `question` on each line.")
+    parser.add_argument("--rows", type=int, default=1000, help="The most rows from each file.")
+    args, rng = parser.parse_args(), random.Random(0)
+    tests = [json.loads(line) for file in args.test for line in Path(file).read_text("utf-8").splitlines()]
+    tested = Questions(row["question"] for row in tests)
+    splits = {"train": [], "validation": []}
+    for file in args.train:
+        rows = load_traces(file).shuffle(0).to_list()
+        rows = (row for row in rows if is_sound(row) and not tested.resemble(row["prompt"]))
+        splits["validation"] += itertools.islice(rows, 25)
+        validated = Questions(row["prompt"] for row in splits["validation"])
+        splits["train"] += itertools.islice((row for row in rows if not validated.resemble(row["prompt"])), args.rows)
+    splits["train"] = [restyle(row, rng) for row in splits["train"] if not validated.resemble(row["prompt"])]
+    others = rng.sample([request.format(topic) for request in REQUESTS for topic in TOPICS], 100)
+    args.folder.mkdir(parents=True, exist_ok=True)
+    splits["no_problems"] = [{"prompt": prompt, **REFUSAL} for prompt in others]
+    for split, rows in splits.items():
+        rng.shuffle(rows)
+        (args.folder / f"{split}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows), "utf-8")
+        print(f"{split}: {len(rows)}")
+
+
+if __name__ == "__main__":
+    main()

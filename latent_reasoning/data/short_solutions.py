@@ -1,0 +1,52 @@
+"""A short written solution, taken from a rationale: its true equations, without the words around them.
+
+She has 3 boxes x 12 pens/box = 36 pens, and gives away half: 36 / 2 = $18.     3*12=36
+                                                                                36/2=18
+"""
+
+import ast
+import math
+import re
+
+from latent_reasoning.data.redrawing import OPERATIONS
+
+NUMBER = r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d*\.\d+|\d+"
+OPERATOR = r"[+*×÷=()]|[-–−](?![^\W\d])|/(?! ?[^\W\d])|(?<![^\W\d])[xX](?= ?\$?[\d.(])"  # not `t-shirt` or `pens/box`
+SYMBOL = re.compile(rf"(?:{NUMBER})%?|{OPERATOR}")
+PLAIN = str.maketrans("×xX÷–−", "***/--", ",")
+MOST_SYMBOLS = 25  # on the left of an equation
+MOST_EQUATIONS = 12
+
+
+def short_solution(rationale: str, result: str) -> str:
+    """The last equations, one to a line, and a sentence with the result unless they end in it."""
+    found = [equation for line in rationale.splitlines() for equation in _equations(line)]
+    lines = list(dict.fromkeys(found))[-MOST_EQUATIONS:]
+    if not lines or not lines[-1].endswith(f"={result}"):
+        lines.append(f"The answer is \\boxed{{{result}}}.")
+    return "\n".join(lines)
+
+
+def _equations(line: str) -> list[str]:
+    symbols = [symbol.translate(PLAIN) for symbol in SYMBOL.findall(line)]
+    symbols = [f"{float(symbol[:-1]) / 100:g}" if symbol.endswith("%") else symbol for symbol in symbols]
+    equations = []
+    for place in (place for place, symbol in enumerate(symbols[:-1]) if symbol == "="):
+        result = re.sub(r"\.0+$", "", symbols[place + 1])
+        lefts = (symbols[start:place] for start in range(max(place - MOST_SYMBOLS, 0), place - 2))
+        if left := next((left for left in lefts if left[0] != "+" and _gives(left, result)), None):
+            equations.append(f"{''.join(left)}={result}")
+    return equations
+
+
+def _gives(left: list[str], result: str) -> bool:
+    try:
+        return math.isclose(_value(ast.parse(" ".join(left), mode="eval").body), float(result), rel_tol=1e-6)
+    except (SyntaxError, KeyError, ValueError, ArithmeticError):
+        return False
+
+
+def _value(node: ast.expr) -> float:
+    if isinstance(node, ast.BinOp):
+        return OPERATIONS[type(node.op)](_value(node.left), _value(node.right))
+    return float(ast.unparse(node))
