@@ -50,8 +50,8 @@ def plan_packing(backbone: PreTrainedModel, needed: Tensor) -> Packing | None:
     (count, width), size = needed.shape, config.hidden_size
 
     def flops(rows: int, length: int, attended: float) -> float:
-        """Of a training step, with 12·d² weights in a layer."""
-        return 12 * config.num_hidden_layers * size * rows * length * (6 * size + attended)
+        """Of a training step, with 12·d² weights in a layer. Attention runs at about half the speed of the rest."""
+        return 12 * config.num_hidden_layers * size * rows * length * (6 * size + 2 * attended)
 
     budget = flops(count, width, width / 2) - (OVERHEAD_ON_CPU if needed.is_cpu else OVERHEAD_ON_GPU)
     if budget <= 0:

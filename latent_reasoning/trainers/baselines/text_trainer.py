@@ -1,6 +1,7 @@
 """The written chain of thought: TRL's own loss, on a plain causal LM that writes `<think>rationale</think>answer`."""
 
 from functools import partial
+from typing import Any
 
 from datasets import Dataset
 from peft import PeftConfig
@@ -14,6 +15,7 @@ from latent_reasoning.hub_cards.card import ModelDescription
 from latent_reasoning.modeling.core.prompts import THINK_TAGS, tokenize_prompts, tokenize_texts
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE, BackboneWrapper
 from latent_reasoning.modeling.thoughts.markers import fit_embeddings
+from latent_reasoning.modeling.thoughts.packing import plan_packing
 from latent_reasoning.trainers.atf.atf_sft_trainer import ATFSFTConfig
 from latent_reasoning.trainers.common.base import length_limit
 from latent_reasoning.trainers.common.portable_trainer import PortableTrainer, choose_attention
@@ -65,6 +67,14 @@ class TextTrainer(PortableTrainer, SFTTrainer):
 
     def describe_model(self) -> ModelDescription:
         return ModelDescription(SUMMARY, [], self.backbone_name, self.adapter_settings(), SNIPPET)
+
+    def compute_loss(self, model: nn.Module, inputs: dict[str, Tensor], *args: Any, **kwargs: Any) -> Any:
+        """With the packing that the thought models have."""
+        if packing := plan_packing(self.core_model, inputs["labels"] != IGNORE):
+            starts = packing.inputs["position_ids"] == 0  # what precedes them is another row
+            labels = packing.pack(inputs["labels"]).masked_fill(starts, IGNORE)
+            inputs = {"input_ids": packing.pack(inputs["input_ids"]), "labels": labels, **packing.inputs}
+        return super().compute_loss(model, inputs, *args, **kwargs)
 
     def training_step(self, model: nn.Module, inputs: dict[str, Tensor], num_items_in_batch: Tensor | None) -> Tensor:
         loss = super().training_step(model, inputs, num_items_in_batch)

@@ -8,10 +8,11 @@ import torch
 from torch.nn import functional as F
 from transformers import AutoConfig, modeling_flash_attention_utils
 
-from latent_reasoning import ATFForCausalLM
+from latent_reasoning import ATFForCausalLM, ATFSFTConfig
 from latent_reasoning.modeling.thoughts import backbone_wrapper, packing
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE
-from tests.support.tiny_models import GROUPED, SIZES, shaken, tiny_tokenizer
+from latent_reasoning.trainers.baselines.text_trainer import TextTrainer
+from tests.support.tiny_models import GROUPED, SIZES, quick_args, shaken, sums, tiny_tokenizer
 
 LENGTHS = [40, 3, 17, 9, 1, 25, 12, 6]
 WINDOWS = {"mistral": {"sliding_window": 5}, "gemma2": {"sliding_window": 5, "attn_logit_softcapping": None}}
@@ -94,6 +95,25 @@ def test_they_agree_through_flash_attentions_variable_length_path(family, flash)
 def test_they_agree_where_the_logits_are_made_in_chunks(monkeypatch):
     monkeypatch.setattr(backbone_wrapper, "LOGITS_AT_ONCE", 1)
     assert_packed_agrees(build("qwen3"))
+
+
+@pytest.mark.parametrize("attention", ["sdpa", "flash_attention_2"])
+def test_the_text_twin_takes_the_same_step_packed_and_padded(attention, flash, tmp_path, monkeypatch):
+    rows = sums(8).map(lambda row, index: {"rationale": row["rationale"] * (1 + 2 * (index == 0))}, with_indices=True)
+
+    def step(attention):
+        torch.manual_seed(0)
+        args = quick_args(ATFSFTConfig, tmp_path, optim="sgd", max_steps=1, completion_only_loss=False)
+        trainer = TextTrainer(build("qwen3", max_position_embeddings=512), args, rows)
+        trainer.model.config._attn_implementation = attention
+        trainer.model.model.norm.register_forward_pre_hook(lambda _, inputs: sizes.append(inputs[0].numel()))
+        return trainer.train().training_loss, trainer.model.state_dict()
+
+    sizes = []
+    packed = step(attention)
+    monkeypatch.setattr(packing, "OVERHEAD_ON_CPU", math.inf)
+    torch.testing.assert_close(packed, step("sdpa"), atol=1e-6, rtol=1e-5)
+    assert sizes[0] < 0.8 * sizes[1]
 
 
 @pytest.mark.gpu
