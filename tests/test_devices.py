@@ -76,7 +76,7 @@ def test_grpos_rollouts_are_sampled_and_scored(tmp_path, monkeypatch):
     with pretending():
         policy.model.to(DEVICE)
         rollouts = policy.sample([[11, 12], [13]], 2, 1, explore=True)
-        scores, advantages = policy.score(policy.model, rollouts), policy.advantages(rollouts)
+        scores, advantages = policy.replay(policy.model, rollouts)[0], policy.advantages(rollouts)
         assert all((score * advantage).isfinite().all() for score, advantage in zip(scores, advantages, strict=True))
 
 

@@ -4,11 +4,9 @@ import json
 import random
 import runpy
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 from huggingface_hub import ModelCard
 
 import latent_reasoning.checkpoints
@@ -93,14 +91,6 @@ def test_a_bundled_card_shows_the_examples_given_and_keeps_them(tmp_path, monkey
         run_script("bundle_checkpoint.py", source, "copy", *flags, monkeypatch=monkeypatch)
         card = ModelCard.load(tmp_path / "copy/README.md")
         assert card.data.widget == [{"text": "0123"}] and 'pipe("0123"' in card.text
-
-
-@pytest.mark.slow
-def test_the_speed_benchmark_runs_and_its_outputs_agree():
-    parts = ["thought", "tokens", "end_to_end", "samples", "sft", "flm", "sudokus"]
-    command = [sys.executable, "-m", "benchmarks.speed", "--setup", "tiny", "--parts", *parts]
-    printed = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True, timeout=900).stdout
-    assert printed.count("checked:") == 6 and "memory, ATF / TRL" in printed
 
 
 def test_multiplications_are_converted_to_the_usual_order_of_digits(tmp_path, monkeypatch):

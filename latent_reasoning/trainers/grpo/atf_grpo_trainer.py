@@ -114,6 +114,9 @@ class ATFGRPOTrainer(PortableTrainer, GRPOTrainer):
             self._set_up_sharding(atf)
         if beta and peft_config is None:  # with an adapter, the reference is the model without it
             frozen = copy.deepcopy(atf).requires_grad_(False).eval()
+            for part in (frozen, frozen.backbone):
+                if part.use_kernels:  # by the user's choice; they are still those of the device that it was loaded on
+                    part.set_use_kernels(True)
             self.ref_model = fsdp2_prepare_model(self.accelerator, frozen) if self.is_fsdp_enabled else frozen
 
     def _set_up_sharding(self, atf: ATFForCausalLM) -> None:

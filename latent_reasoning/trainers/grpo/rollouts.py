@@ -104,15 +104,12 @@ class ThoughtPolicy:
             for row, (answer, count) in enumerate(zip(answers.tolist(), counts[rows].tolist(), strict=True))
         ]
 
-    def score(self, forward: nn.Module, rollouts: list[Rollout]) -> Actions:
-        """s of Eq. 12 for text and transitions, and for stops the lead beyond the margin.
-
-        `forward` is the model as the trainer wraps it.
-        """
-        return self.replay(forward, rollouts)[0]
-
     def replay(self, forward: nn.Module, rollouts: list[Rollout]) -> tuple[Actions, Tensor]:
-        """The scores, and for each scored transition its mean in units of σ."""
+        """The scores, and for each scored transition its mean in units of σ.
+
+        A score is s of Eq. 12 for text and transitions, and for a stop the lead beyond the margin. `forward` is the
+        model as the trainer wraps it.
+        """
         device = self.model.device
         rows = [(r.prompt_ids, r.thoughts, r.answer_ids) for r in rollouts]
         batch = {name: tensor.to(device) for name, tensor in lay_out(self.model.config, rows).items()}
@@ -150,7 +147,7 @@ class ThoughtPolicy:
         return len(rollout.answer_ids), window * len(rollout.thoughts), sum(self._checked(rollout))
 
     def advantages(self, rollouts: list[Rollout]) -> Actions:
-        """The advantage of each action that `score` scores."""
+        """The advantage of each action that `replay` scores."""
         counts = torch.tensor([self.count_actions(r) for r in rollouts]).T
         values = torch.tensor([(r.text_advantage, r.latent_advantage, r.latent_advantage) for r in rollouts]).T
         return Actions(*(v.repeat_interleave(c).to(self.model.device) for v, c in zip(values, counts, strict=True)))

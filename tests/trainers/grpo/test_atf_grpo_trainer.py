@@ -96,7 +96,7 @@ def test_the_gradient_is_that_of_equation_13(tmp_path):
     trainer.current_gradient_accumulation_steps = 1
     batch = trainer._prepare_inputs([sums()[row] for row in (0, 0, 0, 0, 1, 1, 1, 1)])
     assert 0 < len(batch["scored"]) < 8
-    alone = [(r, trainer.policy.score(trainer.model, [r])) for r in batch["rollouts"]]
+    alone = [(r, trainer.policy.replay(trainer.model, [r])[0]) for r in batch["rollouts"]]
     text = torch.cat([r.text_advantage * scores.text for r, scores in alone]).mean()
     latent = torch.cat([r.latent_advantage * scores.latent for r, scores in alone]).mean()
     parameters = [trainer.model.backbone.model.norm.weight, trainer.model.thought_head.mlp.output.weight]

@@ -73,3 +73,10 @@ def test_lora_trains_on_a_bfloat16_base_with_a_kl_that_starts_at_zero(tmp_path):
     first, second = trainer.state.log_history[:2]
     assert first["latent/kl"] == first["text/kl"] == 0 < min(second["latent/kl"], second["text/kl"])
     assert {weight.dtype for weight in model.parameters() if weight.requires_grad} == {torch.float32}
+
+
+def test_kernels_that_the_user_chose_are_bound_again_for_the_reference(tmp_path, monkeypatch):
+    model, bound = tiny_atf()[0], []
+    model.backbone.set_use_kernels(True)
+    monkeypatch.setattr("transformers.modeling_utils.kernelize", lambda part, **_: bound.append(part))
+    assert build(tmp_path, model=model, beta=0.1).ref_model.backbone in bound

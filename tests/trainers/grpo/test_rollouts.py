@@ -29,7 +29,7 @@ def test_scoring_again_finds_what_the_sampler_used(family, rule, guidance, monke
     monkeypatch.setattr(torch, "randn_like", lambda like: noises.append(draw(like)) or noises[-1])
     rollouts = policy.sample(prompts, 4, 2, explore=True)
     assert len({len(r.thoughts) for r in rollouts}) > 2
-    scores = policy.score(policy.model, rollouts)
+    scores = policy.replay(policy.model, rollouts)[0]
     text = [seen[step][row, token] for row, r in enumerate(rollouts) for step, token in enumerate(r.answer_ids)]
     latent = [
         -noises[2 * thought + k][row].square().mean() / 2  # Eq. 11 of u = μ + σξ
