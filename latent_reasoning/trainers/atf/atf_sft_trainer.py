@@ -23,7 +23,7 @@ from latent_reasoning.data.trace_layouts import as_text
 from latent_reasoning.data.traces import to_traces
 from latent_reasoning.evaluation.diagnosis import Trial
 from latent_reasoning.hub_cards.card import ModelDescription
-from latent_reasoning.modeling.core.options import require_int, require_number
+from latent_reasoning.modeling.core.options import Count, Natural, Weight
 from latent_reasoning.modeling.core.portable import weights_digest
 from latent_reasoning.modeling.core.prompts import tokenize_prompts, tokenize_texts
 from latent_reasoning.modeling.core.text_options import default_max_new_tokens
@@ -48,35 +48,27 @@ class ATFSFTConfig(AdapterOptions, ScoringOptions, BaseConfig):
     REFUSED = tuple(name for name in BaseConfig.REFUSED if name != "completion_only_loss")
 
     completion_only_loss: bool = field(default=True, metadata={"help": "If false, the prompt is trained on too."})
-    max_rationale_length: int = field(
+    max_rationale_length: Count = field(
         default=4096, metadata={"help": "Rows whose rationale has more tokens are dropped and counted."}
     )
-    encoding_batch_size: int = field(default=32, metadata={"help": "The most rows that the CR-VAE encodes at once."})
+    encoding_batch_size: Count = field(default=32, metadata={"help": "The most rows that the CR-VAE encodes at once."})
     encoding_cache_dir: str | None = field(
         default=None, metadata={"help": "Where registers are cached; by default, in the `datasets` cache."}
     )
-    head_learning_rate: float | None = field(
+    head_learning_rate: Weight | None = field(
         default=None, metadata={"help": "For the head and the other new modules; by default, `learning_rate`."}
     )
     start_at_tokens: bool = field(
         default=False,
         metadata={"help": "Starts a thought's embedding, and the guess at the next chunk, at the backbone's tokens."},
     )
-    head_warmup_steps: int = field(
+    head_warmup_steps: Natural = field(
         default=0,
         metadata={
             "help": "Steps of 256 thoughts that train the head without the backbone, before the others. What reads "
             "the `thought_history` is frozen after them."
         },
     )
-
-    def __post_init__(self) -> None:
-        require_int("head_warmup_steps", self.head_warmup_steps, 0)
-        if self.head_learning_rate is not None:
-            require_number("head_learning_rate", self.head_learning_rate, 0)
-        require_int("max_rationale_length", self.max_rationale_length, 1)
-        require_int("encoding_batch_size", self.encoding_batch_size, 1)
-        super().__post_init__()
 
 
 class ATFSFTTrainer(BaseTrainer):

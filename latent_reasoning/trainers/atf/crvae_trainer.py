@@ -1,7 +1,7 @@
 """Trains a CR-VAE on written rationales (ATF, section 3.4)."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
 
 from datasets import Dataset
 from peft import PeftConfig
@@ -12,7 +12,7 @@ from latent_reasoning.data.bad_rows import drop_rows
 from latent_reasoning.data.traces import to_traces
 from latent_reasoning.evaluation.diagnosis import codec_scores
 from latent_reasoning.hub_cards.card import ModelDescription
-from latent_reasoning.modeling.core.options import require_int, require_number
+from latent_reasoning.modeling.core.options import Count, number, require_int
 from latent_reasoning.modeling.thoughts.atf.modeling_crvae import (
     PADDING,
     PROMPT,
@@ -43,21 +43,16 @@ print(tokenizer.batch_decode(crvae.decode(registers), skip_special_tokens=True))
 @dataclass
 class CRVAETrainingConfig(AdapterOptions, ScoringOptions, BaseConfig):
     learning_rate: float = field(default=3e-5, metadata={"help": "The paper's, for a pretrained backbone."})
-    max_rationale_length: int = field(
+    max_rationale_length: Count = field(
         default=4096, metadata={"help": "Rows whose rationale has more tokens are dropped and counted."}
     )
     initial_registers_per_chunk: int | None = field(
         default=None,
         metadata={"help": "Starts a compression curriculum, which halves this number down to the model's own."},
     )
-    curriculum_fraction: float = field(
+    curriculum_fraction: Annotated[float, number(0, 0.99)] = field(
         default=0.5, metadata={"help": "The share of training spent before the final compression is reached."}
     )
-
-    def __post_init__(self) -> None:
-        require_int("max_rationale_length", self.max_rationale_length, 1)
-        require_number("curriculum_fraction", self.curriculum_fraction, 0, 0.99)
-        super().__post_init__()
 
 
 class CRVAETrainer(BaseTrainer):

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import pyarrow.compute as pc
 import torch
@@ -11,7 +11,7 @@ from torch.optim import Optimizer
 from transformers import TrainerCallback, TrainerControl, TrainerState
 
 from latent_reasoning.modeling.core.engine import align_left
-from latent_reasoning.modeling.core.options import require_int, require_number
+from latent_reasoning.modeling.core.options import Natural, number
 from latent_reasoning.modeling.core.prompts import tokenize_texts
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE
 from latent_reasoning.trainers.baselines.step_trainer import Batch, StepConfig, StepTrainer
@@ -21,27 +21,22 @@ ANSWER_MARK = "#### "  # between written steps and the answer
 
 @dataclass
 class CoconutTrainingConfig(StepConfig):
-    first_stage: int = field(
+    first_stage: Natural = field(
         default=1, metadata={"help": "1 suits a text-CoT checkpoint. Stage 0 first teaches the written steps."}
     )
-    num_stages: int | None = field(
+    num_stages: Natural | None = field(
         default=None,
         metadata={
             "help": "The steps that are removed one by one, before all the rest are. By default as many as "
             "`max_thoughts` replace or, without thoughts, all but one of the longest rationale's."
         },
     )
-    epochs_per_stage: float | None = field(
+    epochs_per_stage: Annotated[float, number(1e-6, 1e6)] | None = field(
         default=None,
         metadata={"help": "The last stage has what is left of the run. By default, all stages are equally long."},
     )
 
     def __post_init__(self) -> None:
-        require_int("first_stage", self.first_stage, 0)
-        if self.num_stages is not None:
-            require_int("num_stages", self.num_stages, 0)
-        if self.epochs_per_stage is not None:
-            require_number("epochs_per_stage", self.epochs_per_stage, 1e-6, 1e6)
         if self.load_best_model_at_end:
             raise ValueError("Coconut refuses `load_best_model_at_end`: an early stage, which writes steps, would win.")
         super().__post_init__()

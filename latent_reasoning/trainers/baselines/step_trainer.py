@@ -16,7 +16,7 @@ from latent_reasoning.data.row_maps import map_uncached
 from latent_reasoning.data.traces import to_traces
 from latent_reasoning.evaluation.diagnosis import Trial
 from latent_reasoning.hub_cards.card import ModelDescription
-from latent_reasoning.modeling.core.options import require_int
+from latent_reasoning.modeling.core.options import Count
 from latent_reasoning.modeling.core.prompts import tokenize_prompts, tokenize_texts
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE
 from latent_reasoning.modeling.thoughts.thought_model import ThoughtModel
@@ -34,13 +34,9 @@ Batch = dict[str, Any]
 @dataclass
 class StepConfig(AdapterOptions, ScoringOptions, BaseConfig):
     learning_rate: float = field(default=1e-4, metadata={"help": "Coconut's and CoLaR's, for a pretrained backbone."})
-    max_rationale_length: int = field(
+    max_rationale_length: Count = field(
         default=4096, metadata={"help": "Rows whose rationale has more tokens are dropped and counted."}
     )
-
-    def __post_init__(self) -> None:
-        require_int("max_rationale_length", self.max_rationale_length, 1)
-        super().__post_init__()
 
 
 class StepTrainer(BaseTrainer):

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from latent_reasoning.modeling.core.options import require_int
+from latent_reasoning.modeling.core.options import Natural
 from latent_reasoning.tasks.grading.checkers import load_checker
 
 
 @dataclass
 class ScoringOptions:
-    num_scored_rows: int = field(
+    num_scored_rows: Natural = field(
         default=100,
         metadata={"help": "Validation rows that each evaluation decodes or answers in full. Sharded runs skip this."},
     )
@@ -19,5 +19,4 @@ class ScoringOptions:
 
     def __post_init__(self) -> None:
         load_checker(self.checker)
-        require_int("num_scored_rows", self.num_scored_rows, 0)
         super().__post_init__()  # type: ignore[misc]
