@@ -22,7 +22,7 @@ A class lists what it adds or changes; the options that it has from Transformers
 UNEXPORTED = {
     "Recipes": [
         "recipes.backbone_recipe:BackboneOptions",
-        "data.traces:TraceSource",
+        "tasks.math.trace_sources:TraceSource",
         "recipes.atf_grpo_recipe:GRPORecipe",
         "recipes.solver_recipe:SolverRecipe",
     ],

@@ -50,7 +50,7 @@ _LAZY_EXPORTS = {
     "generate_mazes": "tasks.puzzles.mazes",
     "generate_sudokus": "tasks.puzzles.sudoku",
     "load_examples": "tasks.puzzles.solver_data",
-    "load_traces": "data.traces",
+    "load_traces": "tasks.math.trace_sources",
     "save_adapter": "trainers.common.adapter_saving",
     "math_reward": "tasks.math.math_rewards",
 }

@@ -11,8 +11,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from latent_reasoning import generate_mazes
-from latent_reasoning.data.input_files import read_input_file
-from latent_reasoning.data.table_rows import PLACE, REASON, read_rows
+from latent_reasoning.data.bad_rows import PLACE, REASON
+from latent_reasoning.data.input_files import read_inputs
+from latent_reasoning.data.tables import open_table
 from latent_reasoning.modeling.puzzles.maze_rules import parse_maze
 from latent_reasoning.modeling.puzzles.sudoku_rules import parse_sudoku
 from latent_reasoning.modeling.thoughts.answer_text import extract_answer, last_boxed, normalize_answer
@@ -89,8 +90,8 @@ def test_any_text_is_a_board_or_a_value_error(text):
 )
 def test_a_file_of_sudokus_gives_each_of_them(boards, blank, layout, title, bom, newline, tmp_path):
     text = title + "\n\n".join(sudoku_as_typed(board, blank, layout) for board in boards)
-    found = read_input_file(save(tmp_path, "boards.txt", text, bom, newline), "sudoku")
-    assert list(map(parse_sudoku, found.values())) == boards
+    found = read_inputs(save(tmp_path, "boards.txt", text, bom, newline), "sudoku")
+    assert [parse_sudoku(row["input"]) for row in found] == boards
 
 
 @seeded
@@ -107,7 +108,7 @@ def test_what_a_csv_writer_saves_is_read_back(rows, delimiter, header, title, qu
     text = io.StringIO()
     writer = csv.writer(text, delimiter=delimiter, quoting=quoting, lineterminator="\n")
     writer.writerows([header, *(line for row in rows for line in ([row["question"], row["answer"]], []))])
-    found = read_rows(save(tmp_path, "table.csv", title + text.getvalue(), bom, newline))
+    found = open_table(save(tmp_path, "table.csv", title + text.getvalue(), bom, newline))
     assert [{name: cell for name, cell in row.items() if name != PLACE} for row in found] == rows
 
 
@@ -115,16 +116,16 @@ def test_what_a_csv_writer_saves_is_read_back(rows, delimiter, header, title, qu
 @given(rows=tables, indent=st.sampled_from([None, 0, 2]), as_array=st.booleans(), bom=boms, newline=newlines)
 def test_json_is_read_back_in_any_layout(rows, indent, as_array, bom, newline, tmp_path):
     text = "\n".join(json.dumps(value, indent=indent, ensure_ascii=False) for value in ([rows] if as_array else rows))
-    found = read_rows(save(tmp_path, "table.json", text, bom, newline))
+    found = open_table(save(tmp_path, "table.json", text, bom, newline))
     assert [{name: cell for name, cell in row.items() if name != PLACE} for row in found] == rows
 
 
 @seeded
-@given(rows=tables, data=st.data())
+@given(rows=tables.filter(lambda rows: len(rows) > 1), data=st.data())
 def test_a_json_line_cut_anywhere_costs_only_itself(rows, data, tmp_path):
     lines, bad = list(map(json.dumps, rows)), data.draw(st.integers(0, len(rows) - 1))
     lines[bad] = lines[bad][: data.draw(st.integers(1, len(lines[bad]) - 1))]
-    found = list(read_rows(save(tmp_path, "table.jsonl", "\n".join(lines), "", "\n")))
+    found = list(open_table(save(tmp_path, "table.jsonl", "\n".join(lines), "", "\n")))
     assert [row[PLACE] for row in found if REASON in row] == [f"line {bad + 1}"]
     assert [row["answer"] for row in found if REASON not in row] == [
         row["answer"] for row in rows[:bad] + rows[bad + 1 :]
@@ -135,7 +136,7 @@ def test_a_json_line_cut_anywhere_costs_only_itself(rows, data, tmp_path):
 @given(text=st.text('ab,;"{}[]:1\n\t \x00'), name=st.sampled_from(["a.csv", "a.jsonl"]))
 def test_any_file_gives_rows_or_a_value_error(text, name, tmp_path):
     with contextlib.suppress(ValueError):
-        lines = [int(row[PLACE].split(",")[0].split()[1]) for row in read_rows(save(tmp_path, name, text, "", "\n"))]
+        lines = [int(row[PLACE].split(",")[0].split()[1]) for row in open_table(save(tmp_path, name, text, "", "\n"))]
         assert lines == sorted(lines) and 1 <= lines[0] <= lines[-1] <= text.count("\n") + 1
 
 

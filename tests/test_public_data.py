@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from latent_reasoning import load_examples, load_traces
-from latent_reasoning.data.input_files import read_input_file
+from latent_reasoning.data.input_files import read_inputs
 from latent_reasoning.evaluation import grade
 from latent_reasoning.tasks.math.math_problems import load_problems
 
@@ -70,4 +70,4 @@ def test_each_sudoku_bank_gives_its_puzzles_with_one_solution(name, count):
 
 
 def test_no_line_of_tdokus_file_is_lost():
-    assert len(read_input_file(FOLDER / "sudoku/tdoku_test_puzzles.txt", "sudoku")) == 43
+    assert len(list(read_inputs(FOLDER / "sudoku/tdoku_test_puzzles.txt", "sudoku"))) == 43

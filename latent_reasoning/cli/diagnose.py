@@ -4,10 +4,10 @@ import argparse
 import json
 
 from latent_reasoning.cli.loading import load_model
-from latent_reasoning.data.traces import load_traces
 from latent_reasoning.evaluation.diagnosis import diagnose
 from latent_reasoning.recipes.recipe_files import parse_flags
 from latent_reasoning.tasks.grading.checkers import default_checker
+from latent_reasoning.tasks.math.trace_sources import load_traces
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

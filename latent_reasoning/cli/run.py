@@ -12,12 +12,13 @@ from rich.console import Console
 from latent_reasoning.cli.boards import draw_board
 from latent_reasoning.cli.loading import load_pipeline
 from latent_reasoning.data.bad_rows import PLACE, BadRows, Row
-from latent_reasoning.data.input_files import board_text, read_inputs
-from latent_reasoning.data.sheet_answers import require_question
-from latent_reasoning.data.table_rows import sheet_delimiter
+from latent_reasoning.data.example_reader import ExampleReader
+from latent_reasoning.data.input_files import read_inputs
+from latent_reasoning.data.trace_reader import TraceReader
 from latent_reasoning.modeling.core.options import require_int
 from latent_reasoning.modeling.core.prompts import MAX_PROMPT_CHARACTERS
-from latent_reasoning.pipelines.latent_reasoning_pipeline import LatentReasoningPipeline, input_column
+from latent_reasoning.modeling.puzzles.puzzle_rules import find_puzzle
+from latent_reasoning.pipelines.latent_reasoning_pipeline import LatentReasoningPipeline
 from latent_reasoning.recipes.recipe_files import parse_flags
 
 SHOWN_APART = ("answer", "text", "thoughts", "samples")
@@ -27,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Any other `--name value`, such as `--num_samples 16` or `--engine vllm`, goes to the pipeline."
     parser.add_argument("model", help="a folder, a Hub id or a bundled name")
     parser.add_argument("input", nargs="?", help="a question or a puzzle; `-` reads it from standard input")
-    parser.add_argument("--file", help="a table, or a text file with one input to a line")
+    parser.add_argument("--file", help="a table, or a text file with one input to a line; `--columns` names its own")
     parser.add_argument("--json", action="store_true", help="print one JSON object to a line")
     parser.add_argument("--batch_size", type=int, default=16)
     parser.add_argument("--trust_remote_code", action="store_true", help="allow the folder's own code to run")
@@ -50,16 +51,20 @@ def _answer_file(pipe: LatentReasoningPipeline, args: argparse.Namespace, option
     if not Path(args.file).exists():
         raise FileNotFoundError(f"There is no file {args.file}.")
     task, bad_rows = getattr(pipe.model.config, "task", None), BadRows(keep_going=True)
-    may_have_totals = not hasattr(pipe.model, "samplers") and sheet_delimiter(args.file)
+    columns = options.pop("columns", None)
+    table = read_inputs(args.file, task, has_header=bool(columns))
+    reader: ExampleReader | TraceReader
+    if hasattr(pipe.model, "samplers"):
+        reader, role = ExampleReader(table, columns, find_puzzle(task), args.file), "input"
+    else:
+        reader, role = TraceReader(table, columns, args.file), "prompt"
+    reader.announce(lambda row: {role: reader.question(row)})
 
-    def checked(row: Row) -> Row:
-        cells = {name: board_text(cell) if task else cell for name, cell in row.items() if name != PLACE}
-        pipe.preprocess(cells, **options)
-        if may_have_totals:
-            require_question(row[input_column(row, for_solver=False) or ""])
-        return cells
+    def checked(row: Row) -> str:
+        pipe.preprocess(question := reader.question(row), **options)
+        return question
 
-    rows = ({PLACE: f"row {number}", **row} for number, row in enumerate(read_inputs(args.file, task), start=1))
+    rows = ({PLACE: f"row {number}", **row} for number, row in enumerate(table, start=1))
     any_invalid = False
     while batch := list(itertools.islice(rows, args.batch_size)):
         errors = len(bad_rows.messages)

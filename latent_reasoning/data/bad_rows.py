@@ -4,6 +4,7 @@ A row is bad if it has a REASON, which a reader or a map gave it, or if its use 
 through rows one by one stops at it or reports it; a training set drops and counts it.
 """
 
+import functools
 import logging
 import sys
 from collections import Counter
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 PLACE, REASON = "_place", "_reason"  # in a row: where it stands in its file, and why it cannot be used
-SHOWN_PLACES = 10
+SHOWN_PLACES, SHOWN_REASONS = 10, 5
 
 Row = Mapping[str, Any]
 T = TypeVar("T")
@@ -52,6 +53,13 @@ class BadRows:
             print(f"latent-reasoning: {message}", file=sys.stderr)
 
 
+@functools.cache
+def log_once(message: str) -> None:
+    """A file is read more than once, and by every process. Warnings are the lowest level that shows by default."""
+    if is_main_process():
+        logger.warning(message)
+
+
 def drop_rows(table: "Dataset", name: str, source: "Dataset | None" = None) -> "Dataset":
     """Removes the rows that have a REASON, and says how many there were for each.
 
@@ -64,7 +72,8 @@ def drop_rows(table: "Dataset", name: str, source: "Dataset | None" = None) -> "
     table = table.remove_columns(REASON)
     if not counts:
         return table
-    summary = ", ".join(f"{count} for {reason}" for reason, count in counts.most_common())
+    summary = ", ".join(f"{count} for {reason}" for reason, count in counts.most_common(SHOWN_REASONS))
+    summary += ", and others" * (len(counts) > SHOWN_REASONS)
     if counts.total() == len(table):
         raise ValueError(f"No row of {name} can be trained on: dropped {summary}.")
     dropped = [index for index, reason in enumerate(reasons) if reason]

@@ -1,17 +1,22 @@
 """Maps over a table of training rows."""
 
 import hashlib
+import itertools
 import tempfile
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import datasets
+import pyarrow as pa
 from datasets import Dataset
 from datasets.table import MemoryMappedTable
 
-from latent_reasoning.data.bad_rows import REASON, Row, drop_rows
+from latent_reasoning.data.bad_rows import PLACE, REASON, Row, drop_rows
+from latent_reasoning.data.tables import Table
+
+ROWS_AT_ONCE = 10_000
 
 
 def map_uncached(table: Dataset, function: Callable[[dict], dict], description: str, **options: Any) -> Dataset:
@@ -34,18 +39,32 @@ def map_uncached(table: Dataset, function: Callable[[dict], dict], description: 
     return Dataset(MemoryMappedTable.from_file(str(file)), fingerprint=file.stem)
 
 
-def convert_rows(table: Dataset, convert: Callable[[Row], Row], blank: Row, name: str, replaced: list[str]) -> Dataset:
-    """Converts each row to the columns of `blank`, and drops those for which `convert` raises a `ValueError`."""
+def convert_rows(table: Table, convert: Callable[[Row], Row], blank: Row, name: str, replaced: list[str]) -> Dataset:
+    """Converts each row to the columns of `blank`, and drops those for which `convert` raises a `ValueError`.
+
+    A `Dataset` also keeps its columns that are not `replaced`. A file's row that cannot be read is an error.
+    """
+
+    def converted(rows: Iterable[Row]) -> dict[str, list]:
+        results = list(map(attempt, rows))
+        return {column: [row[column] for row in results] for column in (*blank, REASON)}
 
     def attempt(row: Row) -> Row:
+        if row.get(REASON):
+            raise ValueError(f"Cannot read {name}: {row[PLACE]} {row[REASON]}.")
         try:
             return {**convert(row), REASON: ""}
         except ValueError as error:
             return {**blank, REASON: str(error)}
 
     def convert_batch(batch: dict[str, list]) -> dict[str, list]:
-        rows = [attempt(dict(zip(batch, cells, strict=True))) for cells in zip(*batch.values(), strict=True)]
-        return {column: [row[column] for row in rows] for column in (*blank, REASON)}
+        return converted(dict(zip(batch, cells, strict=True)) for cells in zip(*batch.values(), strict=True))
 
-    converted = map_uncached(table, convert_batch, "Reading rows", remove_columns=replaced, try_original_type=False)
-    return drop_rows(converted, name, table)
+    if isinstance(table, Dataset):
+        mapped = map_uncached(table, convert_batch, "Reading rows", remove_columns=replaced, try_original_type=False)
+        return drop_rows(mapped, name, table)
+    rows, parts = iter(table), []
+    while batch := list(itertools.islice(rows, ROWS_AT_ONCE)):
+        parts.append(pa.table(converted(batch) | {PLACE: [row[PLACE] for row in batch]}))
+    placed = Dataset(pa.concat_tables(parts, promote_options="permissive"), fingerprint=uuid.uuid4().hex)
+    return drop_rows(placed.remove_columns(PLACE), name, placed)

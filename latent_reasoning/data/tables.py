@@ -1,90 +1,120 @@
-"""Reads a table from a Hub id, a folder or a file. `datasets` is slow to import, so text files do without it."""
+"""Opens a table: a Hub id, a folder or a file. `datasets` is slow to import, so text files do without it."""
 
 import itertools
-import uuid
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from latent_reasoning.data.bad_rows import PLACE, REASON, Row
-from latent_reasoning.data.table_rows import SUFFIXES, FileRows, column_name, is_text_table
+from latent_reasoning.data.table_rows import (
+    KNOWN_COLUMNS,
+    WORKED_LINE,
+    Numbered,
+    column_name,
+    csv_rows,
+    find_header,
+    first_lines,
+    json_rows,
+    worked_rows,
+)
 
 if TYPE_CHECKING:
     from datasets import Dataset
 
+SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".txt", ".parquet")
 MAX_CSV_COLUMNS = 1024
-ROWS_AT_ONCE = 10_000
+ROWS_FOR_COLUMNS = 1000
+
+Table: TypeAlias = "FileRows | Dataset"
+
+
+class FileRows:
+    """A text file's rows, read as they are needed. Each has its PLACE, and all the columns of the first rows.
+
+    Numbers stay the strings that were written, so leading zeros and long digit strings survive, and one column can hold
+    both `18` and `"1/2"`. Only a file of the kind that spreadsheets save has a `delimiter`.
+    """
+
+    def __init__(self, path: Path, read: Callable[[Path], Numbered], limit: int | None, delimiter: str = "") -> None:
+        self.read, self.limit, self.delimiter = partial(read, path), limit, delimiter
+        if not (first := list(itertools.islice(self.read(), min(limit or ROWS_FOR_COLUMNS, ROWS_FOR_COLUMNS)))):
+            raise ValueError(f"Cannot read {path}: it has no rows.")
+        self.column_names = list(dict.fromkeys(name for _, row in first for name in row if name not in (PLACE, REASON)))
+        if not self.column_names and REASON in first[0][1]:
+            raise ValueError(f"Cannot read {path}: line {first[0][0]} {first[0][1][REASON]}.")
+
+    def __iter__(self) -> Iterator[Row]:
+        empty = dict.fromkeys(self.column_names)
+        for number, (line, row) in enumerate(itertools.islice(self.read(), self.limit), start=1):
+            yield empty | {PLACE: f"line {line}" if REASON in row else f"line {line}, data row {number}"} | row
 
 
 def open_table(
-    source: str | Path, split: str = "train", name: str | None = None, keep_spaces: bool = False
-) -> "FileRows | Dataset":
-    """Rows and their `column_names`, which come in lower case, with underscores for spaces.
+    source: str | Path,
+    split: str = "train",
+    name: str | None = None,
+    limit: int | None = None,
+    keep_spaces: bool = False,
+) -> Table:
+    """The first `limit` rows, and no more is fetched. `split` and `name` apply to Hub ids and folders.
 
-    A text file's rows are read as they are needed, each with its PLACE, and a bad one with its REASON. Its numbers
-    stay the strings that were written, so leading zeros and long digit strings survive, and one column can hold both
-    `18` and `"1/2"`. `split` and `name` apply to Hub ids and folders.
+    The `column_names` come in lower case, with underscores for spaces.
     """
     path = Path(source)
     suffix = path.suffix.lower()
-    if is_text_table(path):
-        return FileRows(path, keep_spaces)
-    if path.is_dir() or not (path.exists() or suffix in (".parquet", ".txt")):
-        table = _load_repository(str(source), name, split)
-    elif not path.exists():
+    if path.is_dir() or not (path.exists() or suffix in SUFFIXES):
+        return _plainly_named(_load_repository(str(source), name, split, limit))
+    if not path.exists():
         raise FileNotFoundError(f"There is no file {source}.")
-    elif suffix == ".parquet":
-        from datasets import Dataset
-
-        table = Dataset.from_parquet(str(path))
-    elif suffix == ".txt":
+    if suffix not in SUFFIXES:
+        raise ValueError(f"{source}: cannot read `{suffix}` files; use {', '.join(SUFFIXES)}.")
+    if suffix == ".parquet":
+        return _plainly_named(_load_parquet(path, limit))
+    if suffix in (".json", ".jsonl"):
+        return FileRows(path, json_rows, limit)
+    if suffix == ".txt" and not is_text_table(path):
         raise ValueError(f"{source} has neither a header of known columns nor lines of `question||steps #### answer`.")
-    else:
-        raise ValueError(f"{source}: cannot read `{suffix}` files; use {', '.join(SUFFIXES)} or .parquet.")
+    if suffix == ".txt" and _is_worked(path):
+        return FileRows(path, worked_rows, limit)
+    header = find_header(path)
+    return FileRows(path, partial(csv_rows, header=header, keep_spaces=keep_spaces), limit, header.delimiter)
+
+
+def is_text_table(path: Path) -> bool:
+    """Spreadsheets also save a table as `.txt`, which its header tells from a list of inputs."""
+    names = find_header(path).names
+    return _is_worked(path) or (len(names) > 1 and max(map(len, names)) <= 40 and not KNOWN_COLUMNS.isdisjoint(names))
+
+
+def _is_worked(path: Path) -> bool:
+    return any(map(WORKED_LINE.match, first_lines(path)))
+
+
+def _plainly_named(table: "Dataset") -> "Dataset":
     return table.rename_columns({c: column_name(c) for c in table.column_names if c != column_name(c)})
 
 
-def load_table(source: str | Path, split: str = "train", name: str | None = None, places: bool = False) -> "Dataset":
-    """The whole of `open_table`. A row that cannot be read is an error. With `places`, a file's rows keep theirs."""
-    import pyarrow as pa
+def _load_parquet(path: Path, limit: int | None) -> "Dataset":
+    import pyarrow.dataset
     from datasets import Dataset
 
-    table = open_table(source, split, name)
-    if not isinstance(table, FileRows):
-        return table
-    rows, parts = _whole_rows(table), []
-    try:
-        while batch := list(itertools.islice(rows, ROWS_AT_ONCE)):
-            columns = dict.fromkeys(column for row in batch for column in row if places or column != PLACE)
-            parts.append(pa.table({column: [row.get(column) for row in batch] for column in columns}))
-        return Dataset(pa.concat_tables(parts, promote_options="permissive"), fingerprint=uuid.uuid4().hex)
-    except (pa.ArrowException, UnicodeEncodeError) as error:
-        raise ValueError(f"Cannot read {source}: {error}") from None
+    return Dataset(pyarrow.dataset.dataset(path).head(limit)) if limit else Dataset.from_parquet(str(path))
 
 
-def _whole_rows(table: FileRows) -> Iterator[Row]:
-    """Raises at a row that cannot be read, or that has a cell of another type than its column."""
-    kinds: dict[str, type] = {}
-    for row in table:
-        if REASON in row:
-            raise ValueError(f"Cannot read {table.path}: {row[PLACE]} {row[REASON]}.")
-        for name, cell in row.items():
-            if cell is not None and kinds.setdefault(name, type(cell)) is not type(cell):
-                raise ValueError(
-                    f"Cannot read {table.path}: {row[PLACE].partition(',')[0]} has a {type(cell).__name__} as "
-                    f"`{name}`, and earlier rows a {kinds[name].__name__}."
-                )
-        yield row
-
-
-def _load_repository(source: str, name: str | None, split: str) -> "Dataset":
+def _load_repository(source: str, name: str | None, split: str, limit: int | None) -> "Dataset":
     """CSV cells stay text unless the card declares their types: read as a number, an 81-digit Sudoku overflows."""
-    from datasets import exceptions, load_dataset, load_dataset_builder
+    from datasets import Dataset, exceptions, load_dataset, load_dataset_builder
 
     builder = load_dataset_builder(source, name)
     is_untyped_csv = builder.name == "csv" and builder.info.features is None
-    options = {"converters": dict.fromkeys(range(MAX_CSV_COLUMNS), str)} if is_untyped_csv else {}
+    options: dict[str, Any] = {"converters": dict.fromkeys(range(MAX_CSV_COLUMNS), str)} if is_untyped_csv else {}
     try:
-        return load_dataset(source, name, split=split, **options)
+        if limit and re.fullmatch(r"[\w.]+", split):  # a stream knows no `train[:10%]`
+            stream = load_dataset(source, name, split=split, streaming=True, **options)
+            return Dataset.from_list(list(itertools.islice(stream, limit)))  # `take` would fetch one file more
+        table = load_dataset(source, name, split=split, **options)
     except exceptions.DatasetGenerationError as error:
         raise ValueError(f"Cannot read the files of {source} as one table: {error.__cause__ or error}") from None
+    return table.take(min(limit, len(table))) if limit else table

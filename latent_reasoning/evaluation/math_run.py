@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from tqdm.auto import tqdm
 
 from latent_reasoning.data.bad_rows import BadRows
+from latent_reasoning.data.columns import Columns
 from latent_reasoning.evaluation.math_metrics import summarize
 from latent_reasoning.evaluation.reasoners import LatentReasoner, TextReasoner, build_reasoner
 from latent_reasoning.evaluation.run_record import MATH, RunRecord, results_folder
@@ -38,7 +39,7 @@ class MathRun:
 
     data: str
     split: str = "test"
-    columns: dict[str, str] | None = None
+    columns: Columns | None = None
     single_answer: Flag = False
     checker: str | None = None
     limit: Count | None = None
@@ -71,7 +72,7 @@ def evaluate_math(model: Any, tokenizer: Any, run: MathRun, folder: Path) -> dic
     """
     reasoner, bad_rows = build_reasoner(model, tokenizer, **run.generation), BadRows(keep_going=True)
     checker = run.load_checker()
-    problems, prompts = _usable_problems(reasoner, run, bad_rows, checker.needs_gold)
+    problems, prompts = _usable_problems(reasoner, run, bad_rows, checker)
 
     def answer(batch: range) -> list[dict[str, Any]]:
         places = itertools.product(batch, range(run.num_samples))
@@ -109,10 +110,11 @@ def regrade(folder: Path, checker_name: str | None = None) -> dict[str, Any]:
 
 
 def _usable_problems(
-    reasoner: LatentReasoner | TextReasoner, run: MathRun, bad_rows: BadRows, needs_gold: bool
+    reasoner: LatentReasoner | TextReasoner, run: MathRun, bad_rows: BadRows, checker: Checker
 ) -> tuple[list[Problem], list[list[int]]]:
     reasoner.prompt_ids("?")  # options that leave room for no prompt are not the rows' fault
-    rows = read_problems(run.data, run.split, run.columns, run.single_answer, bad_rows, reasoner.prompt_ids, needs_gold)
+    kind = {"needs_answer": checker.needs_gold, "is_math": checker.name is None}
+    rows = read_problems(run.data, run.split, run.columns, run.single_answer, bad_rows, reasoner.prompt_ids, **kind)
     problems = [problem for _, problem in itertools.islice(rows, run.limit)]
     if not problems:
         raise ValueError(f"{run.data} has no problems that can be used.")

@@ -50,11 +50,12 @@ class MethodEvaluation:
         sources = data if isinstance(data, list) else [data]
         runs = [MathRun.from_options({**shared, "data": str(source)}) for source in sources]
         require_known(runs[0].generation, [*FIELDS, *routed, "engine", "compile"])
+        checkers = [run.load_checker() for run in runs]
         problems = [
-            load_problems(run.data, run.split, run.columns, run.single_answer, run.load_checker().needs_gold)[
-                : run.limit
-            ]
-            for run in runs
+            load_problems(
+                run.data, run.split, run.columns, run.single_answer, checker.needs_gold, checker.name is None
+            )[: run.limit]
+            for run, checker in zip(runs, checkers, strict=True)
         ]
         return cls(runs, problems, num_timed, soft_thinking, routed)
 

@@ -13,7 +13,7 @@ from latent_reasoning.recipes.backbone_recipe import lora_config, refuse_trl_nam
 from latent_reasoning.recipes.run_folder import as_begun
 from latent_reasoning.recipes.stage import Data, Options, Outline, Stage, parse_options
 from latent_reasoning.tasks.grading.checkers import default_checker, load_checker
-from latent_reasoning.tasks.math.math_rewards import load_math_prompts
+from latent_reasoning.tasks.math.math_rewards import read_math_prompts
 from latent_reasoning.trainers.grpo.atf_grpo_config import ATFGRPOConfig
 from latent_reasoning.trainers.grpo.atf_grpo_trainer import ATFGRPOTrainer
 
@@ -43,7 +43,8 @@ def plan_grpo(given: Options) -> list[Stage]:
     checker = load_checker(options.get("checker") or default_checker(sources))
 
     def load_data() -> Data:
-        return recipe_data.load_recipe_data(options, partial(load_math_prompts, needs_answer=checker.needs_gold))
+        read = partial(read_math_prompts, needs_answer=checker.needs_gold, is_math=checker.name is None)
+        return recipe_data.load_recipe_data(options, read)
 
     def outline(data: Data) -> Outline:
         if not Path(source).is_dir() and not is_hub_id(source):

@@ -1,12 +1,11 @@
 """The data sets that a thought model's recipe names."""
 
-from collections.abc import Callable
-
 from datasets import Dataset
 
-from latent_reasoning.data.traces import load_traces
+from latent_reasoning.modeling.core.options import require_number
 from latent_reasoning.recipes.stage import Options
 from latent_reasoning.tasks.grading.checkers import default_checker
+from latent_reasoning.tasks.math.trace_sources import Reader, hold_out, join, read_sources, read_traces
 
 DATA_OPTIONS = (
     "dataset_name",
@@ -16,6 +15,7 @@ DATA_OPTIONS = (
     "max_rows",
     "redraw_up_to",
     "exclude",
+    "hold_out",
     "checker",
 )
 
@@ -31,17 +31,20 @@ def source_names(options: Options, name: str = "dataset_name") -> list[str]:
     return [str(source.get("path") if isinstance(source, dict) else source) for source in sources]
 
 
-def load_recipe_data(options: Options, load: Callable[..., Dataset] = load_traces) -> dict[str, Dataset]:
-    """The trainers' data set arguments."""
+def load_recipe_data(options: Options, read: Reader = read_traces) -> dict[str, Dataset]:
+    """The trainers' data set arguments. Without an `eval_dataset_name`, the share `hold_out` of the rows validates."""
     sources, eval_sources = (_as_list(options.get(name)) for name in ("dataset_name", "eval_dataset_name"))
     if not sources:
         raise ValueError("The recipe needs a `dataset_name`: a Hub id, a file or `arithmetic`, or a list of them.")
     shared = {name: options.get(name) for name in ("columns", "answer_style")}
     training = {name: options.get(name) for name in ("max_rows", "redraw_up_to", "exclude")}
-    data = {"train_dataset": load(*sources, **training, **shared)}
+    require_number("hold_out", share := options.get("hold_out") or 0, 0, 0.5)
+    parts, held = read_sources(sources, training | shared, read), []
     if eval_sources:
-        data["eval_dataset"] = load(*eval_sources, split="validation", **shared)
-    return data
+        held = read_sources(eval_sources, {"split": "validation", **shared}, read)
+    elif share:
+        parts, held = hold_out(parts, share)
+    return {"train_dataset": join(parts)} | ({"eval_dataset": join(held)} if held else {})
 
 
 def _as_list(value: object) -> list:

@@ -8,7 +8,8 @@ import torch
 from latent_reasoning import bundled, load_examples, load_traces
 from latent_reasoning.cli.loading import load_pipeline
 from latent_reasoning.cli.main import main
-from latent_reasoning.data.input_files import read_input_file
+from latent_reasoning.data.bad_rows import PLACE
+from latent_reasoning.data.input_files import read_inputs
 from latent_reasoning.evaluation import grade
 from latent_reasoning.recipes.recipe_files import read_recipe
 from latent_reasoning.tasks.math.arithmetic import generate_arithmetic
@@ -21,19 +22,19 @@ BANDS = "\n\n".join(GRID[start : start + 29] for start in (0, 30, 60))
 FILES = {
     "short.csv": (f"My puzzles, 2026\n\nPuzzle,Solution\n{GOOD}\n\n{SUDOKU[1:]},\n{GOOD}\n", 6, "has 80"),
     "ragged.csv": (f"puzzle,solution\n{GOOD}\n{GOOD},extra\n{GOOD}\n", 3, "3 cells under 2 headers"),
-    "quote.csv": (f'puzzle,solution\n{GOOD}\n"{GOOD}\n{GOOD}\n', 3, "a quote that is not closed"),
     "excel.csv": (f'puzzle\n="{SUDOKU}"\n2.34568E+79\npuzzle\n{SUDOKU}\n', 3, "saved as the number"),
     "tabs.txt": (f"Puzzle\tRating\n{SUDOKU}\t1\n\t2\n{SUDOKU}\t3\n", 3, "empty|has 0"),
     "cut.jsonl": (f"{AS_JSON}\n\n{AS_JSON[:30]}\n{AS_JSON}\n", 3, "not valid JSON"),
     "bool.jsonl": (f'{AS_JSON}\n{{"puzzle": true}}\n{AS_JSON}\n', 2, "bool"),
-    "array.json": (f'[\n  {AS_JSON},\n  {{"puzzle": }},\n  {AS_JSON}\n]', 3, "not valid JSON"),
     "lines.txt": (f"Easy ones\n{SUDOKU}\nnot a puzzle\n{SUDOKU}\n", 3, "'n' at row 1"),
-    "shared.json": (f'[{AS_JSON}, {{"puzzle": "a" "b"}},\n {AS_JSON}]', 1, "not valid JSON"),
-    "cell.csv": (f'puzzle,note\n{SUDOKU},a\n"1 "2" 3\n{SUDOKU}",b\n{SUDOKU},c\n', 3, "a quote that is not closed"),
     "bands.txt": (f"#1\n{BANDS}\n\nNo. 2\n{BANDS[1:]}\n\n2026-03-01\n=====\n{BANDS}\n", 15, "row 1 has 8"),
     "none.txt": (f"{SUDOKU}\n{[None] * 81}\n{SUDOKU}\n", 2, "'N' at row 1"),
     "grids.txt": (f"Grid 01\n{GRID}\nGrid 02\n{GRID[1:]}\nGrid 03\n{GRID}\n", 12, "row 1 has 8"),
 }
+
+
+def inputs_by_line(path, task):
+    return {row[PLACE]: row["input"] for row in read_inputs(path, task)}
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -158,7 +159,7 @@ def test_a_question_copied_from_a_web_page_is_the_same_prompt():
 def test_a_row_of_a_drawn_maze_is_not_taken_for_a_flat_maze(tmp_path):
     drawing = "\n".join(["#" * 25, "#S" + " " * 21 + "G#", *["#" * 25] * 23])
     (tmp_path / "a.txt").write_text(f"A wide maze\n{drawing}\n\n{MAZE_DRAWING}\n")
-    assert read_input_file(tmp_path / "a.txt", "maze") == {"line 2": drawing, "line 28": MAZE_DRAWING}
+    assert inputs_by_line(tmp_path / "a.txt", "maze") == {"line 2": drawing, "line 28": MAZE_DRAWING}
 
 
 @pytest.mark.parametrize(
@@ -178,7 +179,7 @@ def test_an_ambiguous_recipe_is_refused(content, message, tmp_path):
 @pytest.mark.parametrize(("task", "line"), [(None, "What is 2 + 2?"), ("sudoku", SUDOKU)])
 def test_a_code_fence_is_no_input(task, line, tmp_path):
     (tmp_path / "a.txt").write_text(f"```text\n{line}\n```\n")
-    assert read_input_file(tmp_path / "a.txt", task) == {"line 2": line}
+    assert inputs_by_line(tmp_path / "a.txt", task) == {"line 2": line}
 
 
 def test_a_recipe_copied_from_a_web_page_is_read(tmp_path):

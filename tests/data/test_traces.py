@@ -9,10 +9,11 @@ from latent_reasoning.data import tables
 from latent_reasoning.data.row_maps import map_uncached
 from latent_reasoning.data.traces import to_traces
 from latent_reasoning.tasks.math.math_problems import load_problems
-from latent_reasoning.tasks.math.math_rewards import load_math_prompts
+from latent_reasoning.tasks.math.math_rewards import to_math_prompts
 
 Q = "Twice 4?"
 REPLY = "<think>\n4 + 4\n</think>\n\nIt is \\boxed{8}."
+MARKED = "<|begin_of_thought|>4 + 4<|end_of_thought|>\n<|begin_of_solution|>It is \\boxed{8}.<|end_of_solution|>"
 CHAT = [{"role": "user", "content": Q}, {"role": "assistant", "content": REPLY}]
 LAYOUTS = {
     "own": ({"prompt": Q, "rationale": "4 + 4", "answer": 8.0}, "4 + 4", "8"),
@@ -36,6 +37,43 @@ LAYOUTS = {
         "Ann is a wug.",
     ),
     "chat": ({"messages": CHAT}, "4 + 4", "It is \\boxed{8}."),
+    "numina": (
+        {"problem": Q, "solution": "So \\boxed{8}.", "messages": [CHAT[0], {**CHAT[1], "content": "So \\boxed{8}."}]},
+        "So \\boxed{8}.",
+        "8",
+    ),
+    "prompt-completion": ({"prompt": Q, "completion": REPLY}, "4 + 4", "It is \\boxed{8}."),
+    "without-tags": ({"prompt": Q, "completion": " Add 4 and 4. The answer is 8."}, "Add 4 and 4.", "8"),
+    "conversational": ({"prompt": CHAT[:1], "completion": CHAT[1:]}, "4 + 4", "It is \\boxed{8}."),
+    "preference": ({"chosen": CHAT, "rejected": [CHAT[0], {**CHAT[1], "content": "9"}]}, "4 + 4", "It is \\boxed{8}."),
+    "stepwise": ({"prompt": Q, "completions": ["4 + 4", "Answer: 8"], "labels": [True, True]}, "4 + 4", "8"),
+    "reasoning-apart": ({"messages": [CHAT[0], {**CHAT[1], "content": "8", "thinking": "4 + 4"}]}, "4 + 4", "8"),
+    "question-as-chat": ({"messages": CHAT[:1], "solution": "4 + 4", "ground_truth": "8"}, "4 + 4", "8"),
+    "sharegpt": (
+        {"conversations": [{"from": "human", "value": Q}, {"from": "gpt", "value": REPLY}]},
+        "4 + 4",
+        "It is \\boxed{8}.",
+    ),
+    "openthoughts": (
+        {
+            "system": "Think it over, and then answer in a box.",
+            "conversations": [CHAT[0], {**CHAT[1], "content": MARKED}],
+        },
+        "4 + 4",
+        "It is \\boxed{8}.",
+    ),
+    "alpaca": ({"instruction": Q, "input": "", "output": "4+4=8\n8*1=8"}, "4+4=8\n8*1=8", "8"),
+    "codi": ({"question": Q, "cot": "<<4+4=8>> <<8*1=8>>", "answer": "8"}, "4+4=8\n8*1=8", "8"),
+    "s1k": (
+        {"solution": "8", "question": Q, "thinking_trajectories": ["4 + 4"], "attempt": "It is \\boxed{8}."},
+        "4 + 4",
+        "It is \\boxed{8}.",
+    ),
+    "orca": (
+        {"question": Q, "answer": "Add 4 and 4.\n\nSo we get 8 in all."},
+        "Add 4 and 4.\n\nSo we get 8 in all.",
+        "8",
+    ),
     "openmath": (
         {"problem": Q, "generated_solution": REPLY, "expected_answer": "8", "problem_type": "has_answer_extracted"},
         "4 + 4",
@@ -65,6 +103,8 @@ def test_known_layouts_read_the_same_from_memory_and_files(layout, tmp_path):
     expected = {"prompt": Q, "rationale": rationale, "answer": answer}
     assert to_traces(Dataset.from_list([row]))[0] == expected
     assert list(load_traces(*sorted(tmp_path.iterdir()))) == [expected] * 3
+    assert to_traces(Dataset.from_list([expected]))[0] == expected  # as a trainer reads it again
+    assert load_problems(str(tmp_path / "a.jsonl")) == [(Q, "8" if "boxed" in answer else answer)]
 
 
 @pytest.mark.parametrize(
@@ -136,7 +176,6 @@ def test_a_bad_worked_line_is_named(line, cause, tmp_path):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("Half of 5?;2,5", "ambiguous"),
         ("Twice 600?;1.200", "ambiguous"),
         ("3 - 11?;(8)", "`-8`"),
         ("3 - 11?;8-", "`-8`"),
@@ -150,18 +189,37 @@ def test_a_spreadsheets_unclear_answer_is_not_taken_for_a_gold(row, cause, tmp_p
         load_problems(str(tmp_path / "a.csv"))
 
 
+def sheet(folder, delimiter, answers):
+    (folder / "a.csv").write_text(
+        f"question{delimiter}answer\n" + "".join(f'{Q}{delimiter}"{a}"\n' for a in answers), "utf-8"
+    )
+    return str(folder / "a.csv")
+
+
 @pytest.mark.parametrize(
-    ("delimiter", "answer", "is_doubtful"),
-    [("\t", "1.200", True), ("\t", "2,5", True), ("\t", "2.5", False), (",", "2,5", True), (",", "1,200", False)],
+    ("delimiter", "written", "golds"),
+    [
+        (",", ["1,250", "2,5", "0,125", "1.200", "-3,5 kg"], ["1.250", "2.5", "0.125", "1200", "-3.5 kg"]),
+        (";", ["1.200", "2,5", "1\u00a0234,5"], ["1200", "2.5", "1234.5"]),
+        ("\t", ["3.125", "1,200", "2,5", "0.5"], ["3.125", "1,200", "2,5", "0.5"]),
+        (",", ["3.125", "1,200", "(1,2)", "2, 5"], ["3.125", "1,200", "(1,2)", "2, 5"]),
+    ],
 )
-def test_a_number_that_may_have_a_decimal_comma_is_named_once(delimiter, answer, is_doubtful, tmp_path, caplog):
-    (tmp_path / "a.csv").write_text(f"question{delimiter}answer\n" + f'{Q}{delimiter}"{answer}"\n' * 2)
-    assert load_problems(str(tmp_path / "a.csv")) == [(Q, answer)] * 2
-    assert [f"line 2, data row 1: `{answer}`" in message for message in caplog.messages] == [True] * is_doubtful
+def test_a_column_settles_its_decimal_sign(delimiter, written, golds, tmp_path):
+    assert [problem.gold for problem in load_problems(sheet(tmp_path, delimiter, written))] == golds
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "written"),
+    [(",", ["0,125", "2.5"]), (",", ["2,5", "8"]), (",", ["1,250", "2,5"]), ("\t", ["1.200"]), (";", ["1,200", "8"])],
+)
+def test_a_decimal_sign_that_the_column_leaves_open_is_refused_by_name(delimiter, written, tmp_path):
+    with pytest.raises(ValueError, match=f"line 2, .*`{written[0]}`, whose decimal sign is ambiguous"):
+        load_problems(sheet(tmp_path, delimiter, written))
 
 
 def test_a_spreadsheets_number_formats_are_not_trained_on(tmp_path):
-    written = ["1.200E+03", "1,200", "1\u00a0200", "\u22128", "１９", "2,5", "3.125", "007", "(1,2)"]
+    written = ["1.200E+03", "1,200", "1\u00a0200", "\u22128", "１９", "2,5", "0.125", "007", "(1,2)"]
     (tmp_path / "a.csv").write_text("prompt,rationale,answer\n" + "".join(f'{Q},so,"{a}"\n' for a in written), "utf-8")
     assert load_traces(str(tmp_path / "a.csv"))["answer"] == ["1200", "1200", "1200", "-8", "19", *written[5:]]
 
@@ -177,7 +235,7 @@ def test_a_second_run_adds_no_cache_file_and_a_changed_map_is_not_stale(tmp_path
     Dataset.from_list([LAYOUTS["gsm8k"][0], {"question": Q, "answer": ""}] * 2).to_parquet(tmp_path / "a.parquet")
 
     def run(mark):
-        load_math_prompts(str(tmp_path / "a.parquet"))
+        to_math_prompts(tables.open_table(tmp_path / "a.parquet"))
         traces = to_traces(load_traces(str(tmp_path / "a.parquet")))
         marked = map_uncached(traces, lambda batch: {"mark": [mark] * len(batch["prompt"])}, "Marking")
         assert marked.cache_files and marked.add_column("n", [1, 2]).map(dict)["mark"] == [mark] * 2
@@ -191,12 +249,12 @@ def test_sets_mix_each_with_its_own_columns(tmp_path, monkeypatch):
     (tmp_path / "mine.csv").write_text('Task,My Work,Result\nZip code?,"look\nit up",01234\n')
     requests = []
     hub_rows = Dataset.from_list([LAYOUTS["gsm8k"][0]] * 3)
-    monkeypatch.setattr(tables, "_load_repository", lambda *args: requests.append(args) or hub_rows)
+    monkeypatch.setattr(tables, "_load_repository", lambda *args: requests.append(args) or hub_rows.take(args[-1]))
     traces = load_traces(
         {"path": str(tmp_path / "mine.csv"), "columns": {"prompt": "Task", "rationale": "My Work", "answer": "result"}},
         {"path": "openai/gsm8k", "name": "main", "max_rows": 2},
     )
-    assert requests == [("openai/gsm8k", "main", "train")]
+    assert requests == [("openai/gsm8k", "main", "train", 2)]
     assert traces["answer"][:] == ["01234", "8000", "8000"]
     assert traces[0]["rationale"] == "look\nit up"
 
@@ -214,8 +272,13 @@ def test_dropped_rows_are_counted_by_reason(caplog):
         ({"q": Q, "a": "8"}, None, "has the columns q, a"),
         ({"q": Q, "a": "8"}, {"prompt": "text"}, "no column `text`"),
         ({"q": Q, "a": "8"}, {"promt": "q"}, "Did you mean `prompt`"),
-        ({"problem": Q, "answer": 8}, None, "1 for an empty rationale"),
+        ({"problem": Q, "answer": 8}, None, "no rationales .* `latent-reasoning write-traces`"),
+        ({"problem": Q}, None, "write-traces"),
         ({"prompt": Q, "rationale": "4 + 4", "answer": float("nan")}, None, "1 for an empty answer"),
+        ({"prompt": Q, "completion": REPLY, "label": False}, None, "1 for a completion that is labelled as wrong"),
+        ({"prompt": Q, "completion": "<think>4 + 4 = 8"}, None, "1 for thinking that never ends"),
+        ({"prompt": [*CHAT, CHAT[0]], "completion": CHAT[1:]}, None, "1 for not one question and its reply"),
+        ({"q": Q}, "q", "`columns` must map"),
         ({"messages": CHAT * 2}, None, "1 for not one question and its reply"),
     ],
 )

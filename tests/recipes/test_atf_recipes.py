@@ -13,9 +13,9 @@ from transformers import AutoModelForCausalLM
 
 from latent_reasoning.cli.loading import load_pipeline
 from latent_reasoning.cli.main import main
-from latent_reasoning.data import traces
 from latent_reasoning.recipes.recipe import plan_stages
 from latent_reasoning.recipes.run_folder import record_recipe
+from latent_reasoning.tasks.math import trace_sources
 from tests.data.test_traces import LAYOUTS
 from tests.support.tiny_models import backbone_config, sums, tiny_tokenizer
 from tests.support.two_processes import run_on_two_processes
@@ -92,7 +92,7 @@ def test_the_codec_loads_and_prompts_a_shared_backbone_as_the_model_does(backbon
 )
 def test_a_paper_recipe_trains_a_tiny_backbone_of_its_family(recipe, family, layouts, tmp_path, monkeypatch):
     tables = iter([Dataset.from_list([LAYOUTS[layout][0]] * 2) for layout in layouts])
-    monkeypatch.setattr(traces, "load_table", lambda *_, **__: next(tables))
+    monkeypatch.setattr(trace_sources, "open_table", lambda *_, **__: next(tables))
     flags = ["--model_name_or_path", save_backbone(tmp_path, family), *UNCHECKED[:4]]
     assert train(f"atf_paper/{recipe}.yaml", tmp_path / "run", *flags) == 0
     pipe = load_pipeline(str(tmp_path / "run"))
@@ -109,7 +109,10 @@ def test_the_compression_sweep_trains_and_measures_each_ratio(data, tmp_path, mo
     [runs] = json.loads((tmp_path / "sweep.json").read_text()).values()
     assert runs["2"]["reconstruction_accuracy"] < 0.5  # after two steps of training
     trained = load_pipeline("arithmetic").model.get_crvae()
-    assert script["reconstruction_accuracy"](trained, traces.load_traces("arithmetic", split="test", max_rows=8)) > 0.95
+    assert (
+        script["reconstruction_accuracy"](trained, trace_sources.load_traces("arithmetic", split="test", max_rows=8))
+        > 0.95
+    )
 
 
 def test_the_example_script_trains_and_answers(backbone, data, tmp_path, monkeypatch, capsys):

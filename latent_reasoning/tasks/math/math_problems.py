@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from latent_reasoning.data.bad_rows import BadRows, Row
+from latent_reasoning.data.columns import Columns
 from latent_reasoning.data.tables import open_table
-from latent_reasoning.data.traces import row_reader
+from latent_reasoning.data.trace_reader import TraceReader
 from latent_reasoning.tasks.math.generated import GENERATORS
 
 OLYMPIAD_BENCH = [("Hothan/OlympiadBench", "train", "OE_TO_maths_en_COMP")]
@@ -29,26 +30,28 @@ class Problem(NamedTuple):
 def load_problems(
     source: str,
     split: str = "test",
-    columns: dict[str, str] | None = None,
+    columns: Columns | None = None,
     single_answer: bool = False,
     needs_answer: bool = True,
+    is_math: bool = True,
 ) -> list[Problem]:
     """`source` is a benchmark's name, a built-in task, a file or a Hub id; a file has no `split`.
 
     `single_answer` leaves out the rows that OlympiadBench marks `is_multiple_answer`, as `olympiadbench` does.
     """
-    rows = read_problems(source, split, columns, single_answer, BadRows(), needs_answer=needs_answer)
+    rows = read_problems(source, split, columns, single_answer, BadRows(), str, needs_answer, is_math)
     return [problem for _, problem in rows]
 
 
 def read_problems(
     source: str,
     split: str,
-    columns: dict[str, str] | None,
+    columns: Columns | None,
     single_answer: bool,
     bad_rows: BadRows,
     check: Callable[[str], object] = str,
     needs_answer: bool = True,
+    is_math: bool = True,
 ) -> Iterator[tuple[str, Problem]]:
     """Each problem after its place. A row is bad without a question or an answer, or if `check` refuses its prompt."""
     if source in BENCHMARKS and split != "test":
@@ -57,13 +60,19 @@ def read_problems(
     def problem(row: Row) -> Problem | None:
         if (single_answer or source == "olympiadbench") and str(row.get("is_multiple_answer")).lower() == "true":
             return None
-        trace = read(row)
-        if not trace.prompt or (needs_answer and not trace.result):
-            raise ValueError(f"the {'answer' if trace.prompt else 'question'} is empty.")
-        check(trace.prompt)
-        return Problem(trace.prompt, trace.result)
+        prompt, trace = reader.question(row), reader.trace(row)
+        if not prompt:
+            raise ValueError("the question is empty.")
+        if needs_answer and not trace.result:
+            raise ValueError("the answer is empty, or is working whose result is unclear: end it with `#### RESULT`.")
+        check(prompt)
+        return Problem(prompt, trace.result)
 
     for part in BENCHMARKS.get(source, [(source, split, None)]):
         table = GENERATORS[source](split, None) if source in GENERATORS else open_table(*part)
-        read = row_reader(table.column_names, columns, source, needs_answer)
+        reader = TraceReader(table, columns, source, is_math)
+        if needs_answer:
+            reader.require_answers()
+        if source not in GENERATORS:
+            reader.announce(reader.problem)
         yield from ((place, found) for place, found in bad_rows.usable(source, table, problem) if found)

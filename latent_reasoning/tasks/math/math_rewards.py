@@ -1,16 +1,18 @@
 """Math problems for reinforcement learning, and the reward for a right answer."""
 
-import re
 from collections.abc import Iterable
-from typing import Any
 
-from datasets import Dataset, concatenate_datasets
+from datasets import Dataset
 
-from latent_reasoning.data.bad_rows import PLACE, Row
+from latent_reasoning.data.bad_rows import Row
+from latent_reasoning.data.columns import Columns
 from latent_reasoning.data.row_maps import convert_rows
+from latent_reasoning.data.tables import Table
 from latent_reasoning.data.trace_layouts import as_text
-from latent_reasoning.data.traces import read_sources, require_filled, row_reader
+from latent_reasoning.data.trace_reader import TraceReader
+from latent_reasoning.data.traces import require_filled
 from latent_reasoning.tasks.grading.grader import grade_all
+from latent_reasoning.tasks.math.trace_sources import TraceSource
 
 
 def math_reward(completions: Iterable[object], answer: Iterable[object], **columns: object) -> list[float]:
@@ -18,32 +20,31 @@ def math_reward(completions: Iterable[object], answer: Iterable[object], **colum
     return [float(correct) for correct in grade_all(map(as_text, answer), map(as_text, completions))]
 
 
-def load_math_prompts(*sources: str | dict[str, Any], needs_answer: bool = True, **defaults: Any) -> Dataset:
-    """As `load_traces`, for sets that need no rationale."""
-    tables = read_sources(sources, defaults)
-    parts = [to_math_prompts(table, source.columns, source.path, needs_answer) for source, table in tables]
-    return concatenate_datasets([part.select_columns(["prompt", "answer"]) for part in parts])
+def read_math_prompts(table: Table, source: TraceSource, needs_answer: bool = True, is_math: bool = True) -> Dataset:
+    """As `read_traces`, for sets that need no rationale."""
+    prompts = to_math_prompts(table, source.columns, source.path, needs_answer, is_math)
+    return prompts.select_columns(["prompt", "answer"])
 
 
 def to_math_prompts(
-    table: Dataset, columns: dict[str, str] | None = None, name: str = "the data set", needs_answer: bool = True
+    table: Table,
+    columns: Columns | None = None,
+    name: str = "the data set",
+    needs_answer: bool = True,
+    is_math: bool = True,
 ) -> Dataset:
-    """Any known layout, with its question as `prompt` and its bare result as `answer`. Other columns stay."""
-    read = row_reader(table.column_names, columns, name, needs_answer)
-    first = next(filter(None, table["prompt"]), "") if "prompt" in table.column_names else ""
-    is_chat = isinstance(first, list)
+    """Any known layout, with its question as `prompt` and its bare result as `answer`. A `Dataset` keeps the rest."""
+    reader = TraceReader(table, columns, name, is_math)
+    if needs_answer:
+        reader.require_answers()
+    first = next(filter(None, (row.get("prompt") for row in reader.sample)), "")
+    is_chat = isinstance(first, list) and reader.prompt_columns == ["prompt"]
 
     def convert(row: Row) -> Row:
-        trace = read(row)
-        result = trace.result or _bare_result(trace.rationale if "answer" not in row else "")
-        require_filled({"prompt": trace.prompt, "answer": result} if needs_answer else {"prompt": trace.prompt})
-        return {"prompt": row["prompt"] if is_chat else trace.prompt, "answer": result}
+        prompt, result = row["prompt"] if is_chat else reader.question(row), reader.trace(row).result
+        require_filled({"prompt": as_text(prompt), "answer": result} if needs_answer else {"prompt": as_text(prompt)})
+        return {"prompt": prompt, "answer": result}
 
+    reader.announce(convert)
     blank = {"prompt": first if is_chat else "", "answer": ""}  # of the columns' types
-    replaced = [column for column in (*blank, PLACE) if column in table.column_names]
-    return convert_rows(table, convert, blank, name, replaced)
-
-
-def _bare_result(solution: str) -> str:
-    """Sets made for RL often have only the result, such as `$8$`, in the column `solution`."""
-    return "" if "\n" in solution or re.search(r"[A-Za-z]{2,}\s+[A-Za-z]{2,}", solution) else solution
+    return convert_rows(table, convert, blank, name, [column for column in blank if column in table.column_names])

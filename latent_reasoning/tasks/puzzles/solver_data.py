@@ -3,23 +3,21 @@
 import logging
 import math
 import re
-import sys
 from collections.abc import Iterable, Sized
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import Any
 
 from datasets import Dataset
 from tqdm.auto import tqdm
 
 from latent_reasoning.data.bad_rows import PLACE, BadRows, Row
-from latent_reasoning.data.input_files import board_text, read_inputs
-from latent_reasoning.data.table_rows import OUTPUT_COLUMNS, column_name
+from latent_reasoning.data.columns import Columns
+from latent_reasoning.data.example_reader import ExampleReader, require_text
+from latent_reasoning.data.input_files import read_inputs
 from latent_reasoning.modeling.core.options import require_choice, require_int
 from latent_reasoning.modeling.puzzles.puzzle import SPLIT_SIZES, Example, Puzzle
 from latent_reasoning.modeling.puzzles.puzzle_rules import RULES, Task, find_puzzle
 from latent_reasoning.modeling.solvers.solver_config import SolverConfig
-from latent_reasoning.pipelines.latent_reasoning_pipeline import input_column
 from latent_reasoning.tasks.puzzles.mazes import MazeData, MazeHardData
 from latent_reasoning.tasks.puzzles.sudoku import SudokuData
 
@@ -41,15 +39,17 @@ def load_examples(
     split: str = "train",
     limit: int | None = None,
     paper_split: bool = False,
+    columns: Columns | None = None,
 ) -> Dataset:
     """The first `limit` examples of a split, as `input` and `output` strings. Puzzles come back as flat boards.
 
     `maze10` stands for generated mazes of 10×10 cells, `sudoku30` for Sudokus with 30 clues, and `countdown4` for
     four numbers; `countdown3,4,5` has these sizes in turn.
     `task` may be a `Puzzle` class, whose `name` and a size likewise stand for what it generates.
-    A file is one split, whichever is asked for.
+    A file is one split, whichever is asked for. `columns` names a table's own for `input` and `output`.
     """
-    return read_examples(source, task, split, limit, paper_split, BadRows()).select_columns(["input", "output"])
+    examples = read_examples(source, task, split, limit, paper_split, BadRows(), columns=columns)
+    return examples.select_columns(["input", "output"])
 
 
 def read_examples(
@@ -60,6 +60,7 @@ def read_examples(
     paper_split: bool,
     bad_rows: BadRows,
     labelled: bool = True,
+    columns: Columns | None = None,
 ) -> Dataset:
     """As `load_examples`. Rows that were read, not generated, also have their PLACE.
 
@@ -72,18 +73,16 @@ def read_examples(
         if task not in (None, generator[0]):
             raise ValueError(f"{source} is data for the task `{generator[0]}`, not `{task}`.")
         return _generate(*generator, split, limit)
-    table, part = read_inputs(source, task, "train" if paper_split else split), range(sys.maxsize)
+    rows = table = read_inputs(
+        source, task, "train" if paper_split else split, None if paper_split else limit, bool(columns)
+    )
     if paper_split:
         require_choice("split", split, PAPER_SPLIT)
-        part, needed = PAPER_SPLIT[split], PAPER_SPLIT["test"].stop
+        part, needed = PAPER_SPLIT[split][:limit], PAPER_SPLIT["test"].stop
         if (count := len(table) if isinstance(table, Sized) else sum(1 for _ in islice(table, needed))) < needed:
             raise ValueError(f"`paper_split` needs {needed:,} rows; {source} has {count:,}.")
-    part = part[:limit]
-    if isinstance(table, Dataset):
-        rows = table.select(range(len(table))[part.start : part.stop])
-    else:
-        rows = islice(table, part.start, part.stop)
-    return _checked(getattr(table, "column_names", ["input"]), rows, puzzle, str(source), bad_rows, labelled)
+        rows = table.select(part) if isinstance(table, Dataset) else islice(table, part.start, part.stop)
+    return _checked(ExampleReader(table, columns, puzzle, str(source)), rows, bad_rows, labelled)
 
 
 def with_data(task: Task) -> Puzzle | None:
@@ -104,7 +103,7 @@ def parse_generator(source: str | Path, task: Task = None) -> tuple[Task, list[i
 
 def to_examples(table: Dataset, task: Task, origin: str) -> Dataset:
     """Checks a table under any of the known column names. Missing answers come from the task's `solve`."""
-    return _checked(table.column_names, table, with_data(task), origin, BadRows()).remove_columns(PLACE)
+    return _checked(ExampleReader(table, None, with_data(task), origin), table, BadRows()).remove_columns(PLACE)
 
 
 def laid_out(config: SolverConfig, text: str, answer: str, side: int = 0) -> Example:
@@ -113,26 +112,18 @@ def laid_out(config: SolverConfig, text: str, answer: str, side: int = 0) -> Exa
     return (layout.board, puzzle.solve(layout.board) or answer) if layout and puzzle else (text, answer)
 
 
-def _checked(
-    columns: list[str],
-    rows: Iterable[Row],
-    puzzle: Puzzle | None,
-    origin: str,
-    bad_rows: BadRows,
-    labelled: bool = True,
-) -> Dataset:
-    present = {column_name(column): column for column in columns}
-    given = present.get(input_column(present, for_solver=True) or "")
-    wanted = next((present[name] for name in OUTPUT_COLUMNS if name in present), "")
-    if given is None or (not wanted and puzzle is None):
-        raise ValueError(f"{origin} needs the columns `input` and `output`; it has {columns}.")
+def _checked(reader: ExampleReader, rows: Iterable[Row], bad_rows: BadRows, labelled: bool = True) -> Dataset:
+    puzzle, origin = reader.puzzle, reader.name
+    if puzzle is None:
+        reader.require_answers()
+    reader.announce(lambda row: {"input": reader.question(row), "output": reader.answer(row)})
     examples, unsolved = [], []
     solves = bool(puzzle and puzzle.defines("solve"))
     needs_answer = not puzzle or (labelled and not solves)
     rows = tqdm(rows, desc="Reading examples", delay=3, disable=None)
 
     def read(row: Row) -> tuple[str, str | None]:
-        text, answer = _example(row[given], row.get(wanted), puzzle, needs_answer)
+        text, answer = _example(reader.question(row), reader.answer(row), puzzle, needs_answer)
         if answer is None and solves and not labelled:  # a score must not leave it out unrecorded
             raise ValueError("The puzzle has no solution.")
         return text, answer
@@ -165,28 +156,13 @@ def _generate(task: Task, sizes: list[int], split: str, limit: int | None) -> Da
     return Dataset.from_dict({"input": [text for text, _ in examples], "output": [answer for _, answer in examples]})
 
 
-def _example(text: Any, answer: Any, puzzle: Puzzle | None, needs_answer: bool) -> tuple[str, str | None]:
-    if puzzle:
-        text, answer = board_text(text), None if answer == "" else board_text(answer)
-    text = _require_text(text, "input")
-    if not text.strip():
-        raise ValueError("The input is empty.")
+def _example(text: str, answer: str | None, puzzle: Puzzle | None, needs_answer: bool) -> tuple[str, str | None]:
     if puzzle is None:
-        return text, _require_text(answer, "output")
+        return text, require_text(answer, "output")
     text = puzzle.parse(text)
     if answer is None and not needs_answer:
         return text, puzzle.solve(text) if puzzle.defines("solve") else None
-    answer = puzzle.parse_answer(_require_text(answer, "output"))
+    answer = puzzle.parse_answer(require_text(answer, "output"))
     if not puzzle.is_solved(text, answer):
         raise ValueError(f"The output is not a solution of the {puzzle.name}.")
     return text, answer
-
-
-def _require_text(cell: Any, role: str) -> str:
-    if cell is None:
-        raise ValueError(f"The {role} is missing.")
-    if not isinstance(cell, str):
-        raise ValueError(
-            f"The {role} is the {type(cell).__name__} {cell!r:.40}. Store it as text, which keeps every digit."
-        )
-    return cell

@@ -77,7 +77,7 @@ def test_the_papers_split_is_consecutive_training_rows(monkeypatch):
     numbers = list(map(str, range(1_002_005)))
     table = Dataset.from_dict({"input": numbers, "output": numbers})
     monkeypatch.setattr(
-        "latent_reasoning.data.tables._load_repository", lambda source, name, split: {"train": table}[split]
+        "latent_reasoning.data.tables._load_repository", lambda source, name, split, limit: {"train": table}[split]
     )
     assert load_examples("a/b", split="train", limit=1, paper_split=True)["input"] == ["0"]
     assert load_examples("a/b", split="validation", paper_split=True)["input"] == numbers[1_000_000:1_001_000]
