@@ -10,7 +10,7 @@ from latent_reasoning.cli.loading import load_model
 from latent_reasoning.evaluation.evaluators import Request
 from latent_reasoning.evaluation.math_run import regrade
 from latent_reasoning.recipes.methods import evaluator_for
-from latent_reasoning.recipes.recipe_files import parse_flags
+from latent_reasoning.recipes.recipe_files import parse_flags, with_settings
 from latent_reasoning.runtime.processes import is_main_process, join_processes
 
 
@@ -32,8 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, extra: list[str]) -> int:
     """The status is 1 if rows had to be left out."""
+    options = with_settings({}, parse_flags(extra))
     if args.regrade:
-        options = parse_flags(extra)
         if options.keys() - {"checker"} or args.data or args.output_dir:
             raise ValueError("`--regrade` takes only the folder of an earlier run, and its `--checker`.")
         print(json.dumps(regrade(Path(args.model), options.get("checker")), indent=2))
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace, extra: list[str]) -> int:
         raise ValueError("`eval` needs `--data`: a name such as gsm8k or maze10, a file or a Hub id.")
     join_processes()
     model, tokenizer = load_model(args.model, args.trust_remote_code)
-    report = evaluator_for(model)(model, tokenizer, Request(args.model, args.data, args.output_dir, parse_flags(extra)))
+    report = evaluator_for(model)(model, tokenizer, Request(args.model, args.data, args.output_dir, options))
     if not is_main_process():
         return 0  # if this one failed, the launcher would kill the main one as it writes
     Console(markup=False, highlight=False, emoji=False).print(*report.shown, soft_wrap=isinstance(report.shown[0], str))

@@ -14,6 +14,7 @@ from tqdm.auto import tqdm
 from transformers import PreTrainedTokenizerBase
 
 from latent_reasoning.data.trace_layouts import as_text
+from latent_reasoning.evaluation.reasoners import greedy_unless_asked
 from latent_reasoning.modeling.core.options import require_int
 from latent_reasoning.modeling.core.portable import evaluating
 from latent_reasoning.modeling.core.prompts import pad_left, tokenize_prompts
@@ -148,7 +149,8 @@ class Trial:
         **options: Any,
     ) -> None:
         require_int("batch_size", batch_size, 1)
-        self.model, self.tokenizer, self.batch_size, self.options = model, tokenizer, batch_size, options
+        self.model, self.tokenizer, self.batch_size = model, tokenizer, batch_size
+        self.options = greedy_unless_asked(options)
         self.prompts = tokenize_prompts(traces["prompt"][:], tokenizer)
         self.checker, self.questions = load_checker(checker), list(map(as_text, traces["prompt"][:]))
         self.golds = [self.checker.gold_in(as_text(answer)) for answer in traces["answer"][:]]

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,7 +13,7 @@ from tqdm.auto import tqdm
 from latent_reasoning.data.bad_rows import BadRows
 from latent_reasoning.data.columns import Columns
 from latent_reasoning.evaluation.math_metrics import summarize
-from latent_reasoning.evaluation.reasoners import LatentReasoner, TextReasoner, build_reasoner
+from latent_reasoning.evaluation.reasoners import LatentReasoner, TextReasoner, build_reasoner, in_effect
 from latent_reasoning.evaluation.run_record import MATH, RunRecord, results_folder
 from latent_reasoning.modeling.core.options import MAX_SAMPLES, Count, Flag, Natural, check_fields, whole
 from latent_reasoning.modeling.core.portable import weights_digest
@@ -34,7 +35,8 @@ class MathRun:
             gold answer, and returns True or False. By default, a built-in task's own checker, or else the math grader.
         num_samples, seed: The samples for each problem, and the seed of their noise.
         batch_size: Problems at once; each takes `num_samples` rows, and a batch at most 4,096.
-        generation: Options for `generate`, with `control`, `thinking_budget` or `soft_thinking`.
+        generation: Options for `generate`, with `control`, `thinking_budget`, `soft_thinking` or
+            `chat_template_kwargs`. The text is greedy unless they hold `do_sample` or an option of sampling.
     """
 
     data: str
@@ -56,6 +58,15 @@ class MathRun:
     def load_checker(self) -> Checker:
         return load_checker(self.checker or default_checker([self.data]))
 
+    def problems(self, bad_rows: BadRows, check: Callable[[str], object] = str) -> list[Problem]:
+        """Those that can be used. `check` refuses a question by a `ValueError`."""
+        checker = self.load_checker()
+        kind = {"needs_answer": checker.needs_gold, "is_math": checker.name is None}
+        rows = read_problems(self.data, self.split, self.columns, self.single_answer, bad_rows, check, **kind)
+        if not (problems := [problem for _, problem in itertools.islice(rows, self.limit)]):
+            raise ValueError(f"{self.data} has no problems that can be used.")
+        return problems
+
     @classmethod
     def from_options(cls, options: dict[str, Any]) -> "MathRun":
         """Whatever is not a field here is an option of `generate`."""
@@ -71,8 +82,8 @@ def evaluate_math(model: Any, tokenizer: Any, run: MathRun, folder: Path) -> dic
     A row that cannot be used is reported at once, and the figures list it under `skipped`.
     """
     reasoner, bad_rows = build_reasoner(model, tokenizer, **run.generation), BadRows(keep_going=True)
-    checker = run.load_checker()
-    problems, prompts = _usable_problems(reasoner, run, bad_rows, checker)
+    checker, problems = run.load_checker(), run.problems(bad_rows, reasoner.prompt_ids)
+    prompts = [reasoner.prompt_ids(problem.prompt) for problem in problems]
 
     def answer(batch: range) -> list[dict[str, Any]]:
         places = itertools.product(batch, range(run.num_samples))
@@ -109,18 +120,6 @@ def regrade(folder: Path, checker_name: str | None = None) -> dict[str, Any]:
         return _conclude(record, checker, record.read_results().get("skipped", []))
 
 
-def _usable_problems(
-    reasoner: LatentReasoner | TextReasoner, run: MathRun, bad_rows: BadRows, checker: Checker
-) -> tuple[list[Problem], list[list[int]]]:
-    reasoner.prompt_ids("?")  # options that leave room for no prompt are not the rows' fault
-    kind = {"needs_answer": checker.needs_gold, "is_math": checker.name is None}
-    rows = read_problems(run.data, run.split, run.columns, run.single_answer, bad_rows, reasoner.prompt_ids, **kind)
-    problems = [problem for _, problem in itertools.islice(rows, run.limit)]
-    if not problems:
-        raise ValueError(f"{run.data} has no problems that can be used.")
-    return problems, [reasoner.prompt_ids(problem.prompt) for problem in problems]
-
-
 def _grade_again(record: RunRecord, checker: Checker) -> None:
     samples = itertools.chain.from_iterable(record.samples)
     batches = iter(lambda: list(itertools.islice(samples, GRADED_AT_ONCE)), [])
@@ -146,6 +145,7 @@ def _settings(
 ) -> dict[str, Any]:
     """All that decides the samples. The model and the data count by their content, wherever they are stored."""
     saved = reasoner.model.generation_config.to_diff_dict()
+    saved.pop("transformers_version", None)
     return {
         "weights": weights_digest(reasoner.model),
         "prompt_format": reasoner.tokenizer.chat_template,
@@ -154,6 +154,5 @@ def _settings(
         "checker": checker.name,
         "num_samples": run.num_samples,
         "seed": run.seed,
-        **{name: value for name, value in saved.items() if name != "transformers_version"},
-        **reasoner.settings,
+        **in_effect(saved | reasoner.settings),
     }

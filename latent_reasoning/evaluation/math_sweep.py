@@ -7,7 +7,7 @@ from urllib.parse import quote
 from matplotlib.figure import Figure
 
 from latent_reasoning.evaluation.math_run import MathRun, evaluate_math
-from latent_reasoning.runtime.folders import replacing, write_json
+from latent_reasoning.runtime.folders import read_json, replacing, write_json
 from latent_reasoning.runtime.processes import is_main_process
 
 
@@ -15,7 +15,10 @@ def sweep_math(
     model: Any, tokenizer: Any, options: dict[str, Any], name: str, values: list[Any], folder: Path
 ) -> dict[str, dict[str, Any]]:
     """One record for each value of the option `name`, in a folder of its own."""
-    runs = {str(value): MathRun.from_options({**options, **_setting(name, value)}) for value in values}
+    if name == "temperature":  # it alone decides then, and 0 is greedy text, as in the paper
+        options = {**options, "do_sample": None}
+    runs = {str(value): MathRun.from_options({**options, name: value}) for value in values}
+    _require_room(folder, name, list(runs))
     results = {
         value: evaluate_math(model, tokenizer, run, folder / quote(f"{name}={value}", safe="="))
         for value, run in runs.items()
@@ -54,8 +57,10 @@ def write_sweep(name: str, results: dict[str, dict[str, Any]], folder: Path) -> 
         figure.savefig(draft, format="png", dpi=100)
 
 
-def _setting(name: str, value: Any) -> dict[str, Any]:
-    """A temperature means nothing without sampling, and the paper writes greedy text as temperature 0."""
-    if name == "temperature":
-        return {"do_sample": value != 0, "temperature": value or None}
-    return {name: value}
+def _require_room(folder: Path, name: str, values: list[str]) -> None:
+    """A sweep may gain values. The records of those that it had check its other settings."""
+    if not any((folder / file).exists() for file in ("sweep.json", "sweep.png")):
+        return
+    saved = read_json(folder / "sweep.json") if (folder / "sweep.json").exists() else {}
+    if list(saved) != [name] or not isinstance(saved[name], dict) or not saved[name].keys() <= set(values):
+        raise ValueError(f"{folder} holds another sweep, which would be lost. Choose another `--output_dir`.")

@@ -10,6 +10,7 @@ from typing import Any
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
+from latent_reasoning.data.bad_rows import BadRows
 from latent_reasoning.evaluation.math_run import MathRun, evaluate_math
 from latent_reasoning.evaluation.reasoners import build_reasoner
 from latent_reasoning.evaluation.run_record import RunRecord
@@ -18,7 +19,7 @@ from latent_reasoning.modeling.core.text_options import FIELDS
 from latent_reasoning.modeling.thoughts.soft_thinking import SoftThinkingConfig
 from latent_reasoning.modeling.thoughts.thought_config import ThoughtConfig
 from latent_reasoning.modeling.thoughts.thought_model import is_thought_model
-from latent_reasoning.tasks.math.math_problems import Problem, load_problems
+from latent_reasoning.tasks.math.math_problems import Problem
 
 RECORDS_FOLDER = "_evaluations"
 
@@ -50,13 +51,7 @@ class MethodEvaluation:
         sources = data if isinstance(data, list) else [data]
         runs = [MathRun.from_options({**shared, "data": str(source)}) for source in sources]
         require_known(runs[0].generation, [*FIELDS, *routed, "engine", "compile"])
-        checkers = [run.load_checker() for run in runs]
-        problems = [
-            load_problems(
-                run.data, run.split, run.columns, run.single_answer, checker.needs_gold, checker.name is None
-            )[: run.limit]
-            for run, checker in zip(runs, checkers, strict=True)
-        ]
+        problems = [run.problems(BadRows()) for run in runs]
         return cls(runs, problems, num_timed, soft_thinking, routed)
 
     def runs_of(self, model: PreTrainedModel) -> list[MathRun]:

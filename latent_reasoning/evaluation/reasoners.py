@@ -1,7 +1,6 @@
 """The two kinds of model that a math evaluation runs: one thinks in vectors, and the baseline thinks in text."""
 
 import dataclasses
-import itertools
 import time
 from typing import Any
 
@@ -14,16 +13,35 @@ from latent_reasoning.modeling.core.options import require_choice, require_flag,
 from latent_reasoning.modeling.core.prompts import (
     THINK_TAGS,
     fix_prompt_format,
+    last_think_tag,
     pad_left,
-    require_prompt_text,
+    require_fits,
     tokenize_prompts,
 )
 from latent_reasoning.modeling.core.row_noise import RowNoise
-from latent_reasoning.modeling.core.text_options import TextOptions, default_max_new_tokens
+from latent_reasoning.modeling.core.text_options import TextOptions, default_max_new_tokens, listed, read_answer
 from latent_reasoning.modeling.thoughts.atf.configuration_atf import ATFConfig
 from latent_reasoning.modeling.thoughts.engines import choose_engine, write_text
 from latent_reasoning.modeling.thoughts.soft_thinking import SoftThinkingForCausalLM
-from latent_reasoning.modeling.thoughts.thought_model import is_thought_model
+from latent_reasoning.modeling.thoughts.thought_model import is_thought_model, split_template_options
+
+# Transformers' defaults. They count only in sampling.
+SAMPLING = {"temperature": 1.0, "top_k": 50, "top_p": 1.0} | dict.fromkeys(
+    ["min_p", "top_h", "typical_p", "epsilon_cutoff", "eta_cutoff"]
+)
+
+
+def greedy_unless_asked(options: dict[str, Any]) -> dict[str, Any]:
+    """Whatever the checkpoint saved, a score is of greedy text, unless `do_sample` or a sampling option is given."""
+    is_asked = any(options.get(name) is not None for name in SAMPLING) and options.get("temperature") != 0
+    return {**options, "do_sample": is_asked if options.get("do_sample") is None else options["do_sample"]}
+
+
+def in_effect(settings: dict[str, Any]) -> dict[str, Any]:
+    """Says whether the text is sampled, and has the sampling options, with their defaults, only if it is."""
+    if settings.get("do_sample"):
+        return {name: value for name, value in SAMPLING.items() if value is not None} | settings
+    return {name: value for name, value in settings.items() if name not in SAMPLING} | {"do_sample": False}
 
 
 def build_reasoner(
@@ -47,11 +65,16 @@ class LatentReasoner:
 
     def __init__(self, model: Any, tokenizer: Any, control: str | None = None, **options: Any) -> None:
         require_choice("control", control, ["swapped", "noise", None])
-        self.model, self.tokenizer, self.control, self.options = model, tokenizer, control, options
-        self.settings = {"control": control, **dataclasses.asdict(model.config.thinking_options(**options)), **options}
+        self.model, self.tokenizer, self.control = model, tokenizer, control
+        self.variables, self.options = split_template_options(greedy_unless_asked(options))
+        budget = model.config.thinking_options(**options)
+        self.settings = {"control": control, **dataclasses.asdict(budget), **greedy_unless_asked(options)}
+        # Options that leave room for no question are refused now, since that is not the fault of any row.
+        [shortest] = tokenize_prompts(["?"], tokenizer, self.variables)
+        model.require_room(len(shortest), budget, budget.max_thoughts, _most_tokens(model, options))
 
     def prompt_ids(self, question: str) -> list[int]:
-        return self.model.encode_prompt(question, self.tokenizer, **self.options)
+        return self.model.encode_prompt(question, self.tokenizer, chat_template_kwargs=self.variables, **self.options)
 
     def answer(self, prompts: list[list[int]], batch: range, num_samples: int, seed: int) -> list[dict[str, Any]]:
         """`num_samples` results for each of the `prompts` whose index is in `batch`."""
@@ -94,9 +117,10 @@ class TextReasoner:
         fix_prompt_format(tokenizer)
         self.opening, self.closing = (tokenizer.get_vocab().get(tag) for tag in THINK_TAGS)
         self.model, self.tokenizer, self.budget = model, tokenizer, thinking_budget
-        self.options = {"max_new_tokens": default_max_new_tokens(model.generation_config), **options}
-        self.settings = {"thinking_budget": thinking_budget, **self.options}
-        require_int("max_new_tokens", self.options["max_new_tokens"], 1)
+        options = {**greedy_unless_asked(options), "max_new_tokens": _most_tokens(model, options)}
+        self.settings = {"thinking_budget": thinking_budget, **options}
+        self.variables, self.options = split_template_options(options)
+        self.options.pop("enable_thinking", None)  # only the template has a use for it
         if thinking_budget is not None:
             require_int("thinking_budget", thinking_budget, 0, self.options["max_new_tokens"] - 2)
             if self.closing is None:
@@ -105,13 +129,12 @@ class TextReasoner:
             raise ValueError("`max_length` would depend on a batch's longest prompt: use `max_new_tokens`.")
         if latent_only := options.keys() & {"control", *ATFConfig.thinking_option_names()}:
             raise ValueError(f"`{min(latent_only)}` applies to thought models, and this model thinks in text.")
+        self.prompt_ids("?")  # options that leave room for no question are not the fault of any row
 
     def prompt_ids(self, question: str) -> list[int]:
-        require_prompt_text(question)
-        [ids] = tokenize_prompts([question], self.tokenizer)
-        context = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
-        if context is not None and len(ids) + self.options["max_new_tokens"] > context:
-            raise ValueError(f"Its {len(ids)} tokens and `max_new_tokens` go past the model's context of {context}.")
+        [ids] = tokenize_prompts([question], self.tokenizer, self.variables)
+        cause = f"The prompt's {len(ids)} tokens and `max_new_tokens` take"
+        require_fits(self.model.config, len(ids) + self.options["max_new_tokens"], cause)
         return ids
 
     @torch.no_grad()
@@ -127,24 +150,26 @@ class TextReasoner:
         began = time.perf_counter()
         rows = write_text(self.model, inputs["input_ids"], inputs["attention_mask"], text, seed, engine).tolist()
         seconds = (time.perf_counter() - began) / len(rows)
-        ends = torch.tensor(text.values.get("eos_token_id", self.tokenizer.eos_token_id)).flatten().tolist()
-        tails = inputs["input_ids"][:, -3:].repeat_interleave(num_samples, 0).tolist()
-        opened = [self.opening in tail and self.closing not in tail for tail in tails]  # by a template
-        results = [self._read(row, ends, is_open) for row, is_open in zip(rows, opened, strict=True)]
+        ends = listed(text.values.get("eos_token_id", self.tokenizer.eos_token_id))
+        stops = listed(text.values.get("stop_strings"))
+        ends += [text.values["pad_token_id"]] if stops else []
+        opened = [last_think_tag(prompts[index], self.tokenizer) == "<think>" for index in batch]
+        results = [self._read(row, ends, stops, opened[number // num_samples]) for number, row in enumerate(rows)]
         return [{**result, "diversity": None, "seconds": seconds} for result in results]
 
-    def _read(self, row: list[int], ends: list[int], is_open: bool) -> dict[str, Any]:
-        written = list(itertools.takewhile(lambda token: token not in ends, row))
-        if self.closing in written:
-            thinking, answer = written[: written.index(self.closing)], written[written.index(self.closing) + 1 :]
-        else:  # thinking that never ended holds no answer
-            thinking, answer = (written, []) if is_open or self.opening in written else ([], written)
-        return {
-            "text": self.tokenizer.decode(answer, skip_special_tokens=True).strip(),
-            "thinking": self.tokenizer.decode(thinking, skip_special_tokens=True),
-            "num_thoughts": len(thinking),
+    def _read(self, row: list[int], ends: list[int], stops: list[str], is_open: bool) -> dict[str, Any]:
+        """Thinking that never ended holds no answer."""
+        whole = read_answer(row, self.tokenizer, ends, stops)
+        written = row[: whole["num_answer_tokens"]]
+        length = len(written) if is_open or self.opening in written else 0
+        length = written.index(self.closing) if self.closing in written else length
+        answer = written[length + (self.closing in written) :]
+        text, thinking = (self.tokenizer.decode(ids, skip_special_tokens=True) for ids in (answer, written[:length]))
+        return whole | {
+            "text": text.strip(),
+            "thinking": thinking,
+            "num_thoughts": length,
             "num_answer_tokens": len(answer),
-            "truncated": len(written) == len(row),
         }
 
 
@@ -160,3 +185,10 @@ class EndThinking(LogitsProcessor):
         forced = torch.full_like(scores, -torch.inf)
         forced[:, self.closing] = 0
         return torch.where((input_ids[:, self.prompt_width :] == self.closing).any(1, keepdim=True), scores, forced)
+
+
+def _most_tokens(model: PreTrainedModel, options: dict[str, Any]) -> int:
+    given = options.get("max_new_tokens")
+    tokens = default_max_new_tokens(model.generation_config) if given is None else given
+    require_int("max_new_tokens", tokens, 1)
+    return tokens

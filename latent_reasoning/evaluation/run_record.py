@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from latent_reasoning.evaluation.reasoners import in_effect
 from latent_reasoning.runtime.folders import locked, read_json, write_json
 from latent_reasoning.runtime.journal import Journal
 from latent_reasoning.runtime.processes import on_main
@@ -37,13 +38,16 @@ class RunRecord:
     def claim(cls, folder: Path, settings: dict[str, Any]) -> "RunRecord":
         """Starts a record, or reopens one that has these settings. A record cut off in mid-problem is trimmed."""
         settings = json.loads(json.dumps({"format_version": RECORD_VERSION, **settings}))
+        work = [name for name in (SAMPLES, RESULTS) if (folder / name).exists() and (folder / name).stat().st_size]
         if (folder / SETTINGS).exists():
             cls(folder)  # refuses a file that is not a record's
-        if not (folder / SAMPLES).exists() or (folder / SAMPLES).stat().st_size == 0:
+        elif work:
+            raise ValueError(f"{folder} holds a {work[0]} without its {SETTINGS}. Choose another folder.")
+        if not work:
             write_json(folder / SETTINGS, settings)
-            (folder / RESULTS).unlink(missing_ok=True)  # those of earlier settings
         record = cls(folder)
-        if changed := sorted(n for n in {*settings, *record.settings} if settings.get(n) != record.settings.get(n)):
+        saved, asked = in_effect(record.settings), in_effect(settings)  # 0.2.0 recorded only what was set
+        if changed := sorted(name for name in saved | asked if saved.get(name) != asked.get(name)):
             raise ValueError(f"{folder} holds a run with other settings ({', '.join(changed)}). Choose another folder.")
         record.samples.open()
         return record

@@ -99,5 +99,8 @@ def _backbone_options(atf: Options, crvae: Options) -> Options:
     loading = dict(atf.get("model_init_kwargs") or {})
     if not crvae.get("lora"):  # quantised weights cannot train
         loading.pop("quantization_config", None)
-    options = {"model_init_kwargs": loading, "chat_template": atf.get("chat_template")}
+    options = {
+        "model_init_kwargs": loading,
+        **{name: atf.get(name) for name in ("chat_template", "chat_template_kwargs")},
+    }
     return {k: v for k, v in options.items() if v and not trained_without(Path(crvae["output_dir"]), k)}

@@ -45,10 +45,12 @@ class BackboneOptions:
     Args:
         model_name_or_path: A pretrained causal LM.
         backbone_config: Changes to its config; or, without one, the whole config of a new model, with `model_type`.
+            In a config that also has an image model, as Gemma 3's and Qwen3.5's have, they go to the language model.
         attn_implementation: As in Transformers. By default, flash attention where it can run.
         vocab_size: The most tokens in the tokenizer that is built from the data for a new model.
         merge_phrases: Lets a token of that tokenizer span several words.
         chat_template: A Jinja template to use as the prompt format in place of the tokenizer's.
+        chat_template_kwargs: Variables of the template, such as `enable_thinking`. They are saved as its defaults.
         max_new_tokens: The saved default for `generate`.
         lora: `LoraConfig` options; without them, the whole model is trained.
     """
@@ -59,6 +61,7 @@ class BackboneOptions:
     vocab_size: int = 4096
     merge_phrases: bool = True
     chat_template: str | None = None
+    chat_template_kwargs: dict | None = None
     max_new_tokens: int | None = None
     lora: dict | None = None
 
@@ -100,7 +103,6 @@ class BackboneRecipe:
     def rehearse(self, train_dataset: Dataset, eval_dataset: Dataset | None = None) -> None:
         """Meets now the mistakes that would otherwise show only when this stage starts, perhaps hours later."""
         tokenizer = self.load_tokenizer(train_dataset.take(1))
-        fix_prompt_format(tokenizer)
         tokenize_prompts([train_dataset[0]["prompt"]], tokenizer)
         if eval_dataset is None and self.args.eval_strategy != "no":
             raise ValueError("`eval_strategy` needs an `eval_dataset_name`.")
@@ -149,6 +151,7 @@ class BackboneRecipe:
             tokenizer = AutoTokenizer.from_pretrained(name, **self.hub_options)
         if self.backbone.chat_template is not None:
             tokenizer.chat_template = self.backbone.chat_template
+        fix_prompt_format(tokenizer, self.backbone.chat_template_kwargs)
         return tokenizer
 
 
@@ -185,15 +188,18 @@ def lora_config(options: Options | None) -> LoraConfig | None:
 
 def _backbone_config(options: BackboneOptions, hub_options: Options) -> PreTrainedConfig:
     changes = dict(options.backbone_config or {})
-    if options.model_name_or_path is not None:
-        config = AutoConfig.from_pretrained(options.model_name_or_path, **hub_options)
-        require_known(changes, [*config.to_dict(), *config.attribute_map])
-        if "num_hidden_layers" in changes and getattr(config, "layer_types", None):
-            changes.setdefault("layer_types", config.layer_types[: changes["num_hidden_layers"]])
-        config.update(changes)
-        return config
-    if "model_type" not in changes:
-        raise ValueError("The recipe needs `model_name_or_path`, or a `backbone_config` with a `model_type`.")
-    defaults = AutoConfig.for_model(changes["model_type"])
-    require_known(changes, [*defaults.to_dict(), *defaults.attribute_map])
-    return AutoConfig.for_model(**changes)
+    changes |= changes.pop("text_config", None) or {}
+    if options.model_name_or_path is None:
+        if "model_type" not in changes:
+            raise ValueError("The recipe needs `model_name_or_path`, or a `backbone_config` with a `model_type`.")
+        defaults = AutoConfig.for_model(changes.pop("model_type")).get_text_config()
+        require_known(changes, [*defaults.to_dict(), *defaults.attribute_map])
+        return type(defaults)(**changes)
+    config = AutoConfig.from_pretrained(options.model_name_or_path, **hub_options)
+    text = config.get_text_config()
+    require_known(changes, [*text.to_dict(), *text.attribute_map, *config.to_dict()])
+    if "num_hidden_layers" in changes and getattr(text, "layer_types", None):
+        changes.setdefault("layer_types", text.layer_types[: changes["num_hidden_layers"]])
+    for part in (config, text):
+        part.update({name: value for name, value in changes.items() if hasattr(part, name)})
+    return config

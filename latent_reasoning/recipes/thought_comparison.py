@@ -11,7 +11,7 @@ from pathlib import Path
 from accelerate import PartialState
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
-from latent_reasoning.evaluation.method_report import write_method_report
+from latent_reasoning.evaluation.method_report import require_room, write_method_report
 from latent_reasoning.evaluation.method_scores import MethodEvaluation, MethodScore, score_method
 from latent_reasoning.evaluation.run_record import THOUGHT_MODELS, results_folder
 from latent_reasoning.hub_cards.card import public_options
@@ -75,6 +75,7 @@ def compare_thought_models(options: Options, recipe_folder: Path) -> list[Method
     join_processes()
     scores = []
     with results_folder(folder, THOUGHT_MODELS):
+        require_room(folder)
         for run in runs:
             run.train()
         for run in runs:

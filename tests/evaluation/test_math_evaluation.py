@@ -6,6 +6,7 @@ import pytest
 import torch
 from datasets import Dataset
 from huggingface_hub import ModelCard
+from transformers import GenerationConfig
 
 from latent_reasoning import bundled
 from latent_reasoning.cli.main import main
@@ -145,6 +146,9 @@ def test_a_sweep_runs_each_value_and_plots_them(tmp_path):
     assert {value: run["mean_thoughts"] for value, run in runs.items()} == {"0": 0, "3": 3}
     assert (tmp_path / "sweep.png").read_bytes().startswith(b"\x89PNG")
 
+    assert evaluate(tmp_path, "--limit 2 --num_samples 2 --sweep max_thoughts 1") == 1
+    assert evaluate(tmp_path, "--limit 4 --sweep temperature 0 100") == 1
+    tmp_path /= "other"
     assert evaluate(tmp_path, "--limit 4 --sweep temperature 0 100") == 0
     assert results(tmp_path / "temperature=0")["accuracy"] > results(tmp_path / "temperature=100")["accuracy"]
 
@@ -159,3 +163,30 @@ def test_results_go_into_a_local_models_card_once_and_controls_do_not(tmp_path):
     assert (result.dataset_name, result.metric_type, result.metric_value) == ("arithmetic", "accuracy", 1.0)
     assert result.metric_args["problems"] == 3
     assert (card.text, card.data.widget) == (before.text, before.data.widget)
+
+
+@pytest.mark.parametrize("name", ["results.json", "samples.jsonl", "settings.json", "sweep.json", "sweep.png"])
+def test_a_users_file_is_never_replaced(name, tmp_path):
+    (tmp_path / name).write_text(text := '{"pass_at_k": 1}\n')
+    assert evaluate(tmp_path, "--limit 1" + " --sweep max_thoughts 0" * name.startswith("sweep")) == 1
+    assert (tmp_path / name).read_text() == text
+
+
+def test_results_outlive_their_deleted_samples(tmp_path):
+    assert evaluate(tmp_path, "--limit 1 --max_thoughts 0") == 0
+    (tmp_path / "samples.jsonl").unlink()
+    assert evaluate(tmp_path, "--limit 2 --max_thoughts 0") == 1
+    assert results(tmp_path)["problems"] == 1
+
+
+def test_a_thought_model_is_greedy_too_and_a_record_that_does_not_say_so_continues(tmp_path):
+    model = shutil.copytree(bundled("arithmetic"), tmp_path / "model")
+    GenerationConfig.from_pretrained(model, do_sample=True, temperature=99.0).save_pretrained(model)
+    (model / "README.md").write_text("My notes.")
+    command = ["eval", str(model), "--data", "arithmetic", "--limit", "3", "--output_dir", str(tmp_path / "out")]
+    assert main(command) == 0 and results(tmp_path / "out")["accuracy"] == 1
+    assert (model / "README.md").read_text() == "My notes."
+    settings = json.loads((tmp_path / "out/settings.json").read_text())
+    assert settings.pop("do_sample") is False and settings.pop("checker") is None
+    (tmp_path / "out/settings.json").write_text(json.dumps(settings))
+    assert main(command) == 0

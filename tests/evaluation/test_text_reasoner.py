@@ -1,9 +1,11 @@
 """The text chain-of-thought baseline, from its recipe to `eval`."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
+from transformers import GenerationConfig
 
 from latent_reasoning.cli.main import main
 from tests.support.tiny_models import sums
@@ -57,3 +59,29 @@ def test_sampled_text_does_not_depend_on_the_batch(trained, tmp_path):
 def test_options_of_latent_thinking_are_refused(trained, tmp_path, capsys):
     assert evaluate(trained, tmp_path, "--stop_margin 2") is None
     assert "`stop_margin` applies to thought models" in capsys.readouterr().err
+
+
+def test_text_is_greedy_unless_asked_and_the_record_says_what_was_in_effect(trained, tmp_path):
+    eager = shutil.copytree(trained, tmp_path / "eager")
+    GenerationConfig(do_sample=True, temperature=50.0, eos_token_id=1, max_new_tokens=40).save_pretrained(
+        eager / "model"
+    )
+
+    def run(name, flags=""):
+        verdicts = [sample["correct"] for sample in evaluate(eager, tmp_path / name, flags)]
+        settings = json.loads((tmp_path / name / "settings.json").read_text())
+        return all(verdicts), *map(settings.get, ("do_sample", "temperature", "top_k"))
+
+    assert run("default") == run("zero", "--temperature 0") == (True, False, None, None)
+    assert run("asked", "--do_sample") == (False, True, 50, 50)
+    assert run("implied", "--temperature 40") == (False, True, 40, 50)
+
+
+def test_template_options_reach_the_template(trained, tmp_path):
+    copy = shutil.copytree(trained, tmp_path / "copy")
+    template = copy / "model/chat_template.jinja"
+    template.write_text(template.read_text() + "{% if enable_thinking is false %}<think></think>{% endif %}")
+    assert all(sample["thinking"] for sample in evaluate(copy, tmp_path / "on"))
+    for number, flag in enumerate(("--enable_thinking", "--chat_template_kwargs.enable_thinking")):
+        samples = evaluate(copy, tmp_path / str(number), f"{flag} false")
+        assert not any(sample["thinking"].startswith("<think>") for sample in samples)

@@ -57,6 +57,10 @@ def test_it_trains_the_twins_too_and_does_nothing_twice(tmp_path, capsys):
     assert main(["compare", str(tmp_path / "compare.yaml")]) == 0
     assert {file: file.stat().st_mtime_ns for file in folder.rglob("*.safetensors")} == written
 
+    (folder / "results.md").write_text(notes := f"{table}My notes.", encoding="utf-8")
+    assert main(["compare", str(tmp_path / "compare.yaml")]) == 1
+    assert (folder / "results.md").read_text(encoding="utf-8") == notes
+
 
 def test_an_option_goes_to_the_methods_that_have_it():
     options = {**TINY, "output_dir": "out", "seeds": [1, 2], "thoughts_per_step": 1, "runs": {"atf": {"max_steps": 7}}}

@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import save_file
 
 from latent_reasoning import bundled
-from latent_reasoning.hub_cards.results import add_results
+from latent_reasoning.evaluation.math_card import add_results
 from latent_reasoning.runtime.failures import exhaustion, writing
 from latent_reasoning.runtime.folders import write_text
 from latent_reasoning.runtime.journal import Journal
@@ -32,7 +32,7 @@ def test_a_failed_write_leaves_the_card_as_it_was(tmp_path):
     card = tmp_path / "README.md"
     shutil.copy(f"{bundled('arithmetic')}/README.md", card)
     before = card.read_bytes()
-    for write in (lambda: add_results(tmp_path, "sums", {"accuracy": 0.5}, {}), lambda: write_text(card, "x" * 999)):
+    for write in (lambda: add_results(card, "sums", {"accuracy": 0.5}, {}), lambda: write_text(card, "x" * 999)):
         with pytest.raises(OSError, match=r"Could not write .*README.md: File too large"), room_for(500):
             write()
         assert card.read_bytes() == before and list(tmp_path.iterdir()) == [card]

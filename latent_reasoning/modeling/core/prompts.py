@@ -108,6 +108,12 @@ def tokenize_prompts(
     return tokenize_texts(texts, tokenizer)
 
 
+def last_think_tag(prompt: list[int], tokenizer: PreTrainedTokenizerBase) -> str | None:
+    """The tag that a prompt ends in, if its template has opened the thinking, or opened and closed it."""
+    tail = str(tokenizer.decode(prompt[-8:])).rstrip()
+    return next((tag for tag in THINK_TAGS if tail.endswith(tag)), None)
+
+
 def tokenize_texts(texts: list[str], tokenizer: PreTrainedTokenizerBase) -> list[list[int]]:
     if not texts:
         return []

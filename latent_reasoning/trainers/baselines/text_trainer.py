@@ -12,7 +12,13 @@ from trl import SFTTrainer
 from latent_reasoning.data.bad_rows import REASON, drop_rows
 from latent_reasoning.data.row_maps import map_uncached
 from latent_reasoning.hub_cards.card import ModelDescription
-from latent_reasoning.modeling.core.prompts import THINK_TAGS, tokenize_prompts, tokenize_texts
+from latent_reasoning.modeling.core.prompts import (
+    THINK_TAGS,
+    fix_prompt_format,
+    last_think_tag,
+    tokenize_prompts,
+    tokenize_texts,
+)
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE, BackboneWrapper
 from latent_reasoning.modeling.thoughts.markers import fit_embeddings
 from latent_reasoning.modeling.thoughts.packing import plan_packing
@@ -49,6 +55,12 @@ class TextTrainer(PortableTrainer, SFTTrainer):
         tokenizer.add_tokens(list(THINK_TAGS))
         fit_embeddings(model, tokenizer)
         self.tags = tokenizer.convert_tokens_to_ids(list(THINK_TAGS))
+        if _template_tag(tokenizer) == "</think>":
+            fix_prompt_format(tokenizer, {"enable_thinking": True})
+        if _template_tag(tokenizer) == "</think>":
+            raise ValueError(
+                "The chat template ends the thinking before `text_cot` can write any: give a `chat_template`."
+            )
         tokenize = partial(self._tokenize, tokenizer=tokenizer, args=args, limit=length_limit(args, twin.config))
         data = {
             "train_dataset": tokenize(train_dataset),
@@ -93,9 +105,10 @@ class TextTrainer(PortableTrainer, SFTTrainer):
         self, traces: Dataset, tokenizer: PreTrainedTokenizerBase, args: ATFSFTConfig, limit: float
     ) -> Dataset:
         opening, closing = self.tags
+        start = [] if _template_tag(tokenizer) == "<think>" else [opening]
 
         def example(prompt: list[int], rationale: list[int], answer: list[int]) -> dict[str, list[int] | int | str]:
-            completion = [opening, *rationale, closing, *answer, tokenizer.eos_token_id]
+            completion = [*start, *rationale, closing, *answer, tokenizer.eos_token_id]
             reason = f"taking more than {limit} positions" if len(prompt) + len(completion) > limit else ""
             if len(rationale) > args.max_rationale_length:
                 reason = f"a rationale of more than {args.max_rationale_length} tokens"
@@ -114,3 +127,7 @@ class TextTrainer(PortableTrainer, SFTTrainer):
 
         tokenized = map_uncached(traces, tokenize, "Tokenizing", remove_columns=traces.column_names)
         return drop_rows(tokenized, "the data set")
+
+
+def _template_tag(tokenizer: PreTrainedTokenizerBase) -> str | None:
+    return last_think_tag(tokenize_prompts(["?"], tokenizer)[0], tokenizer)

@@ -48,3 +48,16 @@ def test_a_resumed_lora_run_ends_with_the_weights_of_an_unbroken_one(tmp_path):
 def test_an_adapter_that_is_kept_apart_is_refused(tmp_path):
     with pytest.raises(ValueError, match="`merge_adapter: true`"):
         build(tmp_path, merge_adapter=False)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    ["", "<think>\n", "<think>{% if not enable_thinking %}\n\n</think>\n\n{% endif %}"],
+    ids=["none", "opens", "closes"],
+)
+def test_a_row_has_each_tag_once_whatever_the_template_writes(ending, tmp_path):
+    twin, tokenizer = tiny_atf()
+    tokenizer.chat_template += ending
+    trainer = TextTrainer(twin, quick_args(ATFSFTConfig, tmp_path), sums())
+    text = tokenizer.decode(trainer.train_dataset[0]["input_ids"])
+    assert re.findall("</?think>|0 \\+ 1 = 1", text) == ["<think>", "0 + 1 = 1", "</think>"]
