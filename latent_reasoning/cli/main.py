@@ -40,6 +40,7 @@ NOT_FLAGS = (
 COMMANDS = {
     "demo": ("demo", "run the bundled models on their examples, offline"),
     "train": ("train", "train by a recipe, or continue where it stopped"),
+    "write-traces": ("write_traces", "have a teacher write rationales for questions that have none"),
     "run": ("run", "answer a question or solve a puzzle"),
     "serve": ("serve", "answer on OpenAI's chat and completions routes"),
     "export": ("export", "write a model for llama.cpp or vLLM"),

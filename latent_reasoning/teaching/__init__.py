@@ -1,0 +1,1 @@
+"""Rationales for questions that have none, written by a teacher."""
