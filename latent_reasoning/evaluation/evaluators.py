@@ -15,11 +15,13 @@ from latent_reasoning.data.bad_rows import BadRows
 from latent_reasoning.evaluation.math_card import add_to_card
 from latent_reasoning.evaluation.math_run import MathRun, evaluate_math
 from latent_reasoning.evaluation.math_sweep import sweep_math
+from latent_reasoning.evaluation.reasoners import greedy_unless_asked
 from latent_reasoning.evaluation.run_record import SOLVER, SOLVER_JOURNAL, results_folder
 from latent_reasoning.evaluation.solver_report import require_room, terminal_tables, write_report
 from latent_reasoning.evaluation.solver_sweep import Sweep, evaluate_solver
 from latent_reasoning.modeling.core.portable import weights_digest
 from latent_reasoning.modeling.solvers.solver import SequenceSolver
+from latent_reasoning.modeling.thoughts.thought_model import is_thought_model
 from latent_reasoning.runtime.processes import is_main_process, on_main
 
 
@@ -52,6 +54,9 @@ def score_math(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, reque
         return Report([json.dumps(runs, indent=2)], [row for run in runs.values() for row in run.get("skipped", [])])
     name_on_card = options.pop("name_on_card", None)
     math_run = MathRun.from_options(options)
+    is_repeated = math_run.num_samples > 1 and not is_thought_model(model) and not options.get("soft_thinking")
+    if is_repeated and "do_sample" not in options and not greedy_unless_asked(options)["do_sample"]:
+        raise ValueError("A text model's greedy samples are all the same: with `--num_samples`, give `--do_sample`.")
     with tempfile.TemporaryDirectory() as scratch:
         results = evaluate_math(model, tokenizer, math_run, request.output_dir or Path(scratch))
     if is_main_process() and not options.get("control") and "skipped" not in results:

@@ -73,6 +73,7 @@ def test_text_is_greedy_unless_asked_and_the_record_says_what_was_in_effect(trai
         return all(verdicts), *map(settings.get, ("do_sample", "temperature", "top_k"))
 
     assert run("default") == run("zero", "--temperature 0") == (True, False, None, None)
+    assert evaluate(eager, tmp_path / "repeated", "--num_samples 2") is None
     assert run("asked", "--do_sample") == (False, True, 50, 50)
     assert run("implied", "--temperature 40") == (False, True, 40, 50)
 

@@ -58,7 +58,7 @@ class PortableTrainer(Trainer):
     """
 
     dataset_names: list[str] = []
-    card_settings: dict[str, str] = {}  # what only the caller knows of the run
+    card_settings: dict[str, Any] = {}  # what only the caller knows of the run
     _saving_checkpoint = False
     _train_sampler: Sampler | None = None
 
