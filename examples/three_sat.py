@@ -1,81 +1,93 @@
-"""3-SAT as a puzzle of one's own, in the format of Ye et al. (2025). examples/recipes/solvers/three_sat.yaml trains it.
+"""3-SAT as a puzzle of one's own. examples/recipes/solvers/three_sat.yaml trains it.
 
-`/` separates clauses and `,` literals. Variable i is the digit i. Its negation is one of `67890` with five variables,
-and one of `bcdefghij` with more. An answer lists the true literal of each variable in turn: `1,2,8,9,5`.
+A formula is written `1 -2 3/2 4 -5`, and its answer has a T or an F for each variable in turn.
+
+It also reads the public sets of Ye et al. (2025). They put commas between literals, and spell a negation as one of
+`67890` with five variables, and one of `bcdefghij` with more. Their answers list each variable's true literal.
 """
 
-import functools
-import itertools
-import operator
 import random
 import re
 
 from latent_reasoning import Puzzle
 
-CLAUSES = {5: 41, 7: 45, 9: 51}  # as in the public test sets
+PUBLIC_CLAUSES = {5: 41, 7: 45, 9: 51}  # by the number of variables
+THRESHOLD = 4.26  # clauses for each variable, at which about half of all random formulas can be satisfied
+LITERAL = r"-?[1-9]\d{0,2}"
+
+Clause = tuple[int, ...]
 
 
-def literals(num_variables: int) -> list[tuple[str, str]]:
-    """Each variable, and its negation."""
-    return list(zip("123456789"[:num_variables], "67890" if num_variables == 5 else "bcdefghij", strict=False))
+def clauses_of(formula: str) -> list[Clause]:
+    return [tuple(map(int, clause.split())) for clause in formula.split("/")]
 
 
-def variables_of(formula: str) -> list[tuple[str, str]]:
-    if not re.search("[b-j]", formula):
-        return literals(5)
-    return literals(max(number for number, pair in enumerate(literals(9), start=1) if set(pair) & set(formula)))
+def count_variables(clauses: list[Clause]) -> int:
+    return max(abs(literal) for clause in clauses for literal in clause)
 
 
-@functools.cache
-def truth_tables(num_variables: int) -> tuple[list[str], dict[str, int], list[list[str]]]:
-    """All answers; for each clause, a number whose bits tell which of them satisfy it; and each answer's clauses."""
-    variables = literals(num_variables)
-    answers = [",".join(true) for true in itertools.product(*variables)][::-1]
-    bits = {name: sum((name in true) << i for i, true in enumerate(answers)) for name in itertools.chain(*variables)}
-    clauses = (clause for three in itertools.combinations(variables, 3) for clause in itertools.product(*three))
-    satisfying = {f"{a},{b},{c}": bits[a] | bits[b] | bits[c] for a, b, c in clauses}
-    return answers, satisfying, [[c for c in satisfying if satisfying[c] >> i & 1] for i in range(len(answers))]
+def pair(literal: int) -> tuple[int, str]:
+    return abs(literal) - 1, "T" if literal > 0 else "F"
+
+
+def search(clauses: list[Clause]) -> set[int] | None:
+    """Literals that satisfy every clause, by backtracking on the shortest one. It only makes data."""
+    if not clauses:
+        return set()
+    if not (shortest := min(clauses, key=len)):
+        return None
+    for literal in (shortest[0], -shortest[0]):
+        rest = [tuple(x for x in c if x != -literal) if -literal in c else c for c in clauses if literal not in c]
+        if (found := search(rest)) is not None:
+            return found | {literal}
+    return None
 
 
 class ThreeSat(Puzzle):
     name = "3sat"  # so `data: 3sat5` is generated
 
     def parse(self, text: str) -> str:
-        formula = "".join(text.split())
-        known = set(itertools.chain(*variables_of(formula)))
-        for number, clause in enumerate(formula.split("/"), start=1):
-            if clause.count(",") != 2 or not known.issuperset(clause.split(",")):
-                raise ValueError(f"Clause {number}, {clause[:20]!r}, is not three literals such as 1,4,5.")
-        return formula
+        if "," in text:
+            negations = "bcdefghij" if re.search("[b-j]", text) else "67890"
+            text = text.translate(str.maketrans({",": " "} | {n: f"-{i}" for i, n in enumerate(negations, start=1)}))
+        clauses = [" ".join(clause.split()) for clause in text.split("/")]
+        for number, clause in enumerate(clauses, start=1):
+            if not re.fullmatch(f"{LITERAL} {LITERAL} {LITERAL}", clause):
+                raise ValueError(f"Clause {number}, {clause[:20]!r}, is not three literals such as 1 -4 5.")
+        return "/".join(clauses)
 
-    def to_network(self, text: str) -> str:
-        """The commas are a third of a formula, and tell nothing."""
-        return text.replace(",", "")
-
-    def from_network(self, text: str) -> str:
-        return "/".join(map(",".join, text.split("/")))
+    def parse_answer(self, text: str) -> str:
+        if "," not in text:
+            return text.strip()
+        return "".join("T" if true.strip() == str(i) else "F" for i, true in enumerate(text.split(","), start=1))
 
     def is_solved(self, puzzle: str, answer: str) -> bool:
-        true, variables = answer.split(","), variables_of(puzzle)
-        is_assignment = len(true) == len(variables) and all(t in pair for t, pair in zip(true, variables, strict=True))
-        return is_assignment and all(set(clause.split(",")) & set(true) for clause in puzzle.split("/"))
+        clauses, chosen = clauses_of(puzzle), set(enumerate(answer))
+        is_assignment = len(answer) == count_variables(clauses) and set(answer) <= {"T", "F"}
+        return is_assignment and all(chosen.intersection(map(pair, clause)) for clause in clauses)
+
+    def groups(self, puzzle: str) -> dict[str, list[list[tuple[int, str]]]]:
+        clauses = clauses_of(puzzle)
+        return {
+            "clause": [[pair(literal) for literal in clause] for clause in clauses],
+            "variable": [[(i, "T"), (i, "F")] for i in range(count_variables(clauses))],  # some are in no clause
+        }
 
     def generate(self, size: int, rng: random.Random) -> tuple[str, str]:
-        """Distinct random clauses that a random answer satisfies."""
-        if size not in CLAUSES:
-            raise ValueError(f"3-SAT is generated with 5, 7 or 9 variables, not {size}.")
-        answers, satisfying, satisfied_by = truth_tables(size)
-        while True:
-            planted = rng.randrange(len(answers))
-            clauses = rng.sample(satisfied_by[planted], CLAUSES[size])
-            left = functools.reduce(operator.and_, map(satisfying.get, clauses))
-            # Keeping only a first answer makes all satisfiable formulas equally likely, however many answers they have.
-            if planted == left.bit_length() - 1 and variables_of(formula := "/".join(clauses)) == literals(size):
-                return formula, answers[planted]
+        """A random formula at the threshold that can be satisfied.
 
-    def symmetry(self, puzzle: str, answer: str, rng: random.Random) -> tuple[str, str]:
-        """Shuffles the clauses, and negates some of the variables."""
-        flipped = [pair for pair in variables_of(puzzle) if rng.random() < 0.5]
-        negate = str.maketrans(dict([*flipped, *(pair[::-1] for pair in flipped)]))
-        clauses = puzzle.translate(negate).split("/")
-        return "/".join(rng.sample(clauses, len(clauses))), answer.translate(negate)
+        At the public sets' sizes, which lie far past it, clauses are drawn among those that a random answer satisfies.
+        """
+        if size < 5:
+            raise ValueError(f"3-SAT is generated with at least 5 variables, not {size}.")
+        variables = range(1, size + 1)
+        while True:
+            planted, drawn = {rng.choice((v, -v)) for v in variables}, set()
+            while len(drawn) < PUBLIC_CLAUSES.get(size, round(THRESHOLD * size)):
+                clause = tuple(rng.choice((v, -v)) for v in sorted(rng.sample(variables, 3)))
+                if size not in PUBLIC_CLAUSES or planted.intersection(clause):
+                    drawn.add(clause)
+            clauses = rng.sample(sorted(drawn), len(drawn))
+            if (true := planted if size in PUBLIC_CLAUSES else search(clauses)) is not None:
+                answer = "".join("T" if v in true else "F" for v in range(1, count_variables(clauses) + 1))
+                return "/".join(" ".join(map(str, clause)) for clause in clauses), answer

@@ -33,7 +33,7 @@ WORK = "training run"
 
 def plan_stages(options: Options) -> list[Stage]:
     """The recipe's stages in order, with every option checked. Nothing is read, written or trained."""
-    method = find_method(options.get("method"))
+    method = find_method(options.get("method", "flm" if "task" in options else None))
     output_dir(options)
     return method.planner(options)
 

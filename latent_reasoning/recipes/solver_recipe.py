@@ -14,16 +14,20 @@ from latent_reasoning.modeling.core.own_code import load_reference
 from latent_reasoning.modeling.puzzles.puzzle import Puzzle
 from latent_reasoning.modeling.solvers.solver import SequenceSolver
 from latent_reasoning.recipes.methods import METHODS, find_method
+from latent_reasoning.recipes.recipe_files import SHIPPED, overlaid, read_recipe
 from latent_reasoning.recipes.run_folder import as_begun
 from latent_reasoning.recipes.stage import Data, Options, Outline, Stage, parse_options
 from latent_reasoning.tasks.puzzles.solver_data import load_examples, parse_generator, with_data
 from latent_reasoning.trainers.solvers.solver_batches import training_rows
 from latent_reasoning.trainers.solvers.solver_trainer import SequenceSolvingConfig, SequenceSolvingTrainer
 
+KIND_SAMPLE = 1000  # the puzzles in which the kinds of group are looked for
+GROUP_POSITIONS = 2**16
 SHAPE_OPTIONS = (
     "backbone",
     "carry_state",
     "characters",
+    "group_kinds",
     "hidden_size",
     "max_position_embeddings",
     "num_attention_heads",
@@ -56,8 +60,21 @@ class SolverRecipe:
     )
 
 
+def with_group_defaults(options: Options) -> Options:
+    """A puzzle with `groups` builds on the shipped recipe of that name, unless another method or backbone is named."""
+    puzzle, model = with_data(load_reference(options.get("task"))), options.get("model") or {}
+    is_default = isinstance(model, dict) and model.get("backbone", "geometric") == "geometric"
+    if not (puzzle and puzzle.defines("groups") and is_default and options.get("method", "flm") == "flm"):
+        return options
+    defaults = read_recipe(SHIPPED / "groups.yaml")
+    if options.get("model_name_or_path"):
+        del defaults["model"]
+    return overlaid(defaults, options)
+
+
 def parse_solver_recipe(options: dict[str, Any]) -> tuple[SolverRecipe, dict[str, Any], SequenceSolvingConfig]:
     """The recipe's own options, its `model` section and the trainer's options."""
+    options = with_group_defaults(options)
     options = as_begun(str(options.get("method")), options)
     model_options = options.pop("model", None) or {}
     if not isinstance(model_options, dict):
@@ -101,7 +118,9 @@ def plan_solver(options: Options) -> list[Stage]:
         return SequenceSolvingTrainer(model, args, endless=recipe.data if recipe.endless else None, **data)
 
     steps = load_data, outline, build_model, build_trainer
-    return [Stage(recipe.method, options, args, [recipe.data], {"model_name_or_path": source}, *steps)]
+    return [
+        Stage(recipe.method, with_group_defaults(options), args, [recipe.data], {"model_name_or_path": source}, *steps)
+    ]
 
 
 def _load_splits(recipe: SolverRecipe) -> tuple[Dataset, Dataset]:
@@ -149,12 +168,18 @@ def recipe_config(recipe: SolverRecipe, model_options: dict[str, Any]) -> Any:
 
 def _fitted_config(recipe: SolverRecipe, model_options: dict[str, Any], data: Data) -> Any:
     """The vocabulary and the lengths that the recipe leaves open are the smallest that hold the data."""
-    columns = training_rows(concatenate_datasets(list(data.values())), recipe_config(recipe, model_options))[:]
+    examples, config = concatenate_datasets(list(data.values())), recipe_config(recipe, model_options)
+    columns = training_rows(examples, config)[:]
     longest = {name: max(map(len, texts)) for name, texts in columns.items()}
-    fitted = {
+    fitted: dict[str, Any] = {
         "characters": "".join(sorted(set().union(*(map("".join, columns.values()))))),
         "max_position_embeddings": sum(longest.values()) + 2,
     }
+    if config.has_groups:  # no weight depends on a symbol or a position, so it is left room for larger puzzles
+        kinds = (kind for text in examples[:KIND_SAMPLE]["input"] for kind in config.puzzle.groups(text))
+        fitted["group_kinds"] = list(dict.fromkeys(kinds))
+        fitted["characters"] = "".join(sorted({*fitted["characters"], *map(chr, range(32, 127))}))
+        fitted["max_position_embeddings"] = max(2 * fitted["max_position_embeddings"], GROUP_POSITIONS)
     config = recipe_config(recipe, {**fitted, **model_options})
     if config.answer_length is None and not config.takes_any_size:
         config.answer_length = longest["output"] + 1

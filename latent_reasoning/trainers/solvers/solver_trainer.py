@@ -142,7 +142,10 @@ class SequenceSolvingTrainer(BaseTrainer):
         args = self.args
         size = self.held.new_rows_per_step if self.held else args.train_batch_size
         count = size * args.max_steps * args.gradient_accumulation_steps * args.world_size
-        rows = EndlessExamples(source, self.solver, args.seed if args.data_seed is None else args.data_seed, count)
+        tables = self.eval_dataset.values() if isinstance(self.eval_dataset, dict) else [self.eval_dataset]
+        evaluated = (text for table in tables if table is not None for text in table[:]["input"])
+        seed = args.seed if args.data_seed is None else args.data_seed
+        rows = EndlessExamples(source, self.solver, seed, count, evaluated)
         return DataLoader(rows, size, collate_fn=self.data_collator, num_workers=args.dataloader_num_workers)
 
     def get_train_dataloader(self) -> DataLoader:

@@ -33,6 +33,14 @@ def test_the_rows_are_all_that_fit_the_model_and_are_not_held_out():
     assert all(row["trace"] == row["input"] + "=" and int(row["output"]) == 2 * int(row["input"]) for row in rows)
 
 
+@pytest.mark.filterwarnings("ignore:The `task` .* cannot be saved")
+def test_no_row_of_the_validation_data_is_drawn(tmp_path):
+    table, args = load_examples("doubled60", Doubled), quick_args(SequenceSolvingConfig, tmp_path, max_steps=1)
+    validation = {"one": table.select(range(20)), "other": table.select(range(20, 48))}
+    trainer = SequenceSolvingTrainer(tiny_solver(FLM, task=Doubled), args, table, validation, endless="doubled60")
+    assert {trainer.endless.dataset[index]["input"] for index in range(40)} == set(table["input"][48:])
+
+
 @pytest.mark.parametrize(
     ("source", "config", "message"),
     [

@@ -74,13 +74,14 @@ class ListedGroups:
 
 
 def list_pairs(config: SolverConfig, prompt: Sequence[int]) -> Pairs:
-    board = "".join(config.characters[token - len(SPECIAL_TOKENS)] for token in prompt if token >= len(SPECIAL_TOKENS))
-    return _list_pairs(config.puzzle, board, config.characters, tuple(config.group_kinds or ()))
+    unpadded = tuple(token for token in prompt if token >= len(SPECIAL_TOKENS))
+    return _list_pairs(config.puzzle, unpadded, config.characters, tuple(config.group_kinds or ()))
 
 
 @functools.lru_cache(maxsize=4096)  # a puzzle is evaluated many times in a row
-def _list_pairs(puzzle: Puzzle, board: str, characters: str, kinds: tuple[str, ...]) -> Pairs:
-    named = puzzle.groups(puzzle.from_network(board))
+def _list_pairs(puzzle: Puzzle, prompt: tuple[int, ...], characters: str, kinds: tuple[str, ...]) -> Pairs:
+    tokens = list_tokens(characters)
+    named = puzzle.groups(puzzle.from_network("".join(tokens[token] for token in prompt)))
     if unknown := [kind for kind in named if named[kind] and kind not in kinds]:
         raise ValueError(
             f"The puzzle has groups of the kind {unknown[0]!r}, and the model's `group_kinds` are {kinds}."
@@ -94,7 +95,7 @@ def _list_pairs(puzzle: Puzzle, board: str, characters: str, kinds: tuple[str, .
         by_position[position].append((position, symbol))
     if missing := set(range(len(by_position) or 1)) - by_position.keys():
         raise ValueError(f"`groups` must name each position of the answer, from 0 on, and leaves out {min(missing)}.")
-    token_ids = {token: index for index, token in enumerate(list_tokens(characters))}
+    token_ids = {token: index for index, token in enumerate(tokens)}
     places = torch.tensor([position * len(token_ids) + token_ids[symbol] for position, symbol in pairs])
     index = {pair: number for number, pair in enumerate(pairs)}
 
