@@ -5,9 +5,9 @@ model:
   hidden_size: 32
   num_hidden_layers: 2
   num_loops: 2
-  held_time: 0.4
+  held_time: 0.7
   carry_state: true
-  restart_after: 32
+  restart_after: 16
   default_num_steps: 1024
 rollout_steps: 16
 teacher_share: 0.0

@@ -18,6 +18,8 @@ from latent_reasoning.modeling.solvers.solver_tokenizer import EOS_ID, PAD_ID, S
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE
 from latent_reasoning.tasks.puzzles.solver_data import laid_out, to_examples, with_data
 
+SAMPLE = 20  # so many different puzzles with the same groups are no coincidence
+
 
 def prepare_examples(dataset: Any, model: SequenceSolver, origin: str) -> Dataset:
     """Checked rows of `input`, `trace` and `output`. The first data set settles the model's `answer_length`."""
@@ -38,6 +40,8 @@ def prepare_examples(dataset: Any, model: SequenceSolver, origin: str) -> Datase
             _check_fit(row, model)
         except ValueError as error:
             raise ValueError(f"{origin}, row {number}: {error}") from None
+    if config.has_groups:
+        _require_visible_puzzles(examples[:SAMPLE], config, origin)
     return examples
 
 
@@ -89,6 +93,18 @@ def _check_pairs(row: dict[str, str], config: SolverConfig) -> None:
     for position, symbol in enumerate(row["output"]):
         if position * config.vocab_size + token_id(symbol) not in named:
             raise ValueError(f"The output has {symbol!r} at position {position}, and no group holds that pair.")
+
+
+def _require_visible_puzzles(rows: dict[str, list[str]], config: Any, origin: str) -> None:
+    unlike_answer = {
+        text for text, answer in zip(rows["input"], rows["output"], strict=True) if len(text) != len(answer)
+    }
+    groups = {repr(config.puzzle.groups(config.puzzle.from_network(text))) for text in unlike_answer}
+    if len(unlike_answer) == SAMPLE and len(groups) == 1:
+        raise ValueError(
+            f"{origin}: the network cannot tell these puzzles apart. Their `groups` are all the same, and it reads "
+            "clues only from a puzzle that is as long as its answer. Put the clues into groups of a kind of their own."
+        )
 
 
 class SolverCollator:

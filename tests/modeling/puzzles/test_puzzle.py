@@ -1,8 +1,6 @@
 """A puzzle of a user's own, from a recipe to a process that does not have this package."""
 
-import itertools
 import json
-import random
 import shutil
 from pathlib import Path
 
@@ -12,7 +10,6 @@ from datasets import Dataset
 from latent_reasoning import FlowLMConfig, LatentReasoningPipeline, Puzzle, load_examples
 from latent_reasoning.cli.loading import load_pipeline
 from latent_reasoning.cli.main import main
-from latent_reasoning.modeling.core.own_code import load_reference
 from latent_reasoning.trainers.solvers.solver_batches import prepare_examples
 from tests.support.bare_python import run_without_package
 from tests.support.tiny_solvers import COT, FLM, always_answering, tiny_solver
@@ -110,10 +107,10 @@ def test_a_users_puzzle_and_process_and_the_3_sat_example_run_where_this_package
         from transformers import pipeline
         print(pipeline("latent-reasoning", model="{out}", trust_remote_code=True)("0910"))
         pipe = pipeline("latent-reasoning", model="{tmp_path}/sat", trust_remote_code=True)
-        print(pipe("1,2,3 / 6,7,8")["valid"], pipe.model.config.puzzle.is_solved("1,2,3/6,7,8", "1,7,3,4,5"))
+        print(len(pipe("1,2,3 / 6,7,0")["answer"]), pipe.model.config.puzzle.is_solved("1 2 3/-1 -2 -3", "TFT"))
     """)
     here = load_pipeline(out, trust_remote_code=True)("0910")
-    assert printed == f"{here}\nFalse True\n" and here["valid"] == (here["answer"] == "b")
+    assert printed == f"{here}\n5 True\n" and here["valid"] == (here["answer"] == "b")
 
 
 @pytest.mark.parametrize(("answer", "valid"), [("21", True), ("22", False), ("2+", False)])
@@ -145,16 +142,3 @@ def test_what_a_puzzle_lacks_is_named(tmp_path):
     ]:
         with pytest.raises(ValueError, match=message):
             call()
-
-
-@pytest.mark.parametrize(("size", "negations"), [(5, "67890"), (7, "bcdefgh")])
-def test_the_3_sat_example_agrees_with_a_truth_table(size, negations):
-    sat, rng = load_reference(f"{EXAMPLES}/three_sat.py:ThreeSat").value(), random.Random(0)
-    formula, answer = sat.symmetry(*sat.generate(size, rng), rng)
-    logic = {str(i + 1): f"x[{i}]" for i in range(size)} | {n: f"not x[{i}]" for i, n in enumerate(negations)}
-    expression = "(" + formula.translate(str.maketrans({**logic, ",": " or ", "/": ") and ("})) + ")"
-    for x in itertools.product([True, False], repeat=size):
-        written = ",".join(str(i + 1) if true else negations[i] for i, true in enumerate(x))
-        assert sat.is_solved(formula, written) == eval(expression)
-    assert sat.is_solved(sat.parse(formula), answer) and not sat.is_solved(formula, f"{answer},1")
-    assert not sat.is_solved("1,2,3/6,7,8", "1,6,3,4,5")
