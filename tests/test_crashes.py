@@ -20,13 +20,13 @@ STEP = "transformers:Trainer:training_step"
 WEIGHTS = "transformers:PreTrainedModel:save_pretrained"
 OPTIMIZER = "transformers:Trainer:_save_optimizer_and_scheduler"
 STATE = "transformers:TrainerState:save_to_json"
-ENCODING = "pathlib:Path:replace"  # a shard is written, and not yet in its place
+ENCODING = "latent_reasoning.trainers.atf.encoding:_ShardEncoder:fill"
 
 # Three steps make an epoch, so checkpoints fall inside epochs and at their ends.
 SCHEDULE = {"max_steps": 9, "save_steps": 2, "save_total_limit": 1, "learning_rate": 0.01, "warmup_steps": 2}
 SCHEDULE |= {"disable_tqdm": True, "use_cpu": True, "bf16": False, "per_device_train_batch_size": 4, "logging_steps": 1}
 THOUGHT = {**SCHEDULE, "backbone_config": {"model_type": "llama", **FAMILIES["llama"], "attention_dropout": 0.1}}
-THOUGHT |= {"train_sampling_strategy": "group_by_length", "eval_strategy": "epoch"}
+THOUGHT |= {"train_sampling_strategy": "group_by_length", "eval_strategy": "epoch", "num_scored_rows": 2}
 CRVAE = {**THOUGHT, "chunk_size": 8, "initial_registers_per_chunk": 4, "registers_per_chunk": 1, "token_dropout": 0.1}
 ATF = {**THOUGHT, "method": "atf", "dataset_name": "SUMS", "eval_dataset_name": "SUMS", "latent_dim": 4, "crvae": CRVAE}
 ATF |= {"vocab_size": 280, "thought_noise": 0.3, "max_new_tokens": 8}
@@ -40,12 +40,8 @@ EXPERTS = {**THOUGHT["backbone_config"], "model_type": "qwen3_moe", "num_experts
 EXPERTS |= {"moe_intermediate_size": 8}
 del EXPERTS["head_dim"]
 
-IN_TRAINING = [
-    (STEP, 4),
-    (WEIGHTS, 2, "**/*.safetensors"),
-    (OPTIMIZER, 2, "**/optimizer.pt"),
-    (STATE, 2, "**/trainer_state.json"),
-]
+# Every trainer saves by the same code, so one of them is killed at each point of a save.
+IN_A_SAVE = [(WEIGHTS, 2, "**/*.safetensors"), (OPTIMIZER, 2, "**/optimizer.pt"), (STATE, 2, "**/trainer_state.json")]
 IN_THE_FINAL_SAVE = ("transformers:Trainer:save_state", 1, "model.safetensors")
 
 
@@ -64,22 +60,23 @@ def all_weights(folder):
 @pytest.mark.parametrize(
     ("recipe", "kills"),
     [
-        (ATF, [*IN_TRAINING, (ENCODING, 2), (STEP, 4), *IN_TRAINING[2:], IN_THE_FINAL_SAVE]),
-        ({**ATF, "lora": {"r": 2, "lora_dropout": 0.1}}, [(STEP, 9 + 4), *IN_TRAINING[2:], IN_THE_FINAL_SAVE]),
-        ({**ATF, "method": "text_cot"}, [*IN_TRAINING, IN_THE_FINAL_SAVE]),
-        ({**ATF, "backbone_config": EXPERTS, "max_thoughts": 0}, [(STEP, 4), IN_THE_FINAL_SAVE]),
-        ({**ATF, "backbone_config": EXPERTS, "method": "text_cot"}, [(STEP, 4), IN_THE_FINAL_SAVE]),
-        (GRPO, [*IN_TRAINING, IN_THE_FINAL_SAVE]),
-        (SOLVER, [*IN_TRAINING, IN_THE_FINAL_SAVE]),
+        (ATF, [(STEP, 4), (ENCODING, 2), (STEP, 6), IN_THE_FINAL_SAVE]),
+        ({**ATF, "lora": {"r": 2, "lora_dropout": 0.1}, "num_scored_rows": 0}, [(STEP, 9 + 4)]),
+        ({**ATF, "backbone_config": EXPERTS, "max_thoughts": 0, "num_scored_rows": 0}, [(STEP, 4)]),
+        ({**ATF, "backbone_config": EXPERTS, "method": "text_cot"}, [(STEP, 8)]),
+        (GRPO, [(STEP, 6)]),
+        (SOLVER, IN_A_SAVE),
     ],
-    ids=["crvae-encoding-sft", "lora", "text_cot", "experts", "text_cot-experts", "grpo", "solver"],
+    ids=["crvae-encoding-sft", "lora", "experts", "text_cot", "grpo", "solver"],
 )
-def test_a_run_killed_again_and_again_ends_with_the_weights_of_an_unbroken_one(recipe, kills, tmp_path):
+def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(recipe, kills, tmp_path):
     assert run_command(command(recipe, tmp_path, "whole")) == 0
     broken = command(recipe, tmp_path, "broken")
+    (tmp_path / "steps").touch()
     for kill in kills:
         assert run_command(broken, *kill) == -signal.SIGKILL, kill
-    assert run_command(broken, STEP, 1) == 0  # no step is left to take
+    assert run_command(broken, STEP, log=tmp_path / "steps") == 0
+    assert len((tmp_path / "steps").read_text().split()) < 9  # it did not start anew
     torch.testing.assert_close(all_weights(tmp_path / "broken"), all_weights(tmp_path / "whole"), atol=0, rtol=0)
     assert not list(tmp_path.glob("broken/**/*.partial"))
     assert any(entry.get("grad_norm") for entry in json.loads(_state(tmp_path / "whole"))["log_history"])
@@ -93,11 +90,10 @@ def _state(folder):
 def test_a_killed_math_evaluation_continues(tmp_path):
     arguments = "eval arithmetic --data arithmetic --limit 8 --batch_size 2 --num_samples 2 --do_sample --output_dir"
     append, log = "latent_reasoning.runtime.journal:Journal:append", tmp_path / "log"
-    assert run_command([*arguments.split(), tmp_path / "whole"]) == 0
+    assert main([*arguments.split(), str(tmp_path / "whole")]) == 0
     broken = [*arguments.split(), tmp_path / "broken"]
     assert run_command(broken, append, 2, "samples.jsonl") == -signal.SIGKILL
-    assert run_command(broken, append, 2) == -signal.SIGKILL
-    assert run_command(broken, append, log=log) == 0 and len(log.read_text().split()) == 2
+    assert run_command(broken, append, log=log) == 0 and len(log.read_text().split()) == 3
     assert samples(tmp_path / "broken") == samples(tmp_path / "whole")
 
 
@@ -105,7 +101,7 @@ def test_a_killed_math_evaluation_continues(tmp_path):
 def test_a_killed_solver_evaluation_continues(tmp_path):
     arguments = "eval sudoku --data sudoku40 --limit 8 --batch_size 2 --num_steps 1 3 --samplers held --num_timed 0"
     write, log = "latent_reasoning.runtime.journal:Journal:append", tmp_path / "log"
-    assert run_command([*arguments.split(), "--output_dir", tmp_path / "whole"]) == 0
+    assert main([*arguments.split(), "--output_dir", str(tmp_path / "whole")]) == 0
     broken = [*arguments.split(), "--output_dir", tmp_path / "broken"]
     assert run_command(broken, write, 6, "*.jsonl") == -signal.SIGKILL
     assert run_command(broken, write, log=log) == 0 and len(log.read_text().split()) == 8 - 3

@@ -141,7 +141,10 @@ class BackboneRecipe:
         return model
 
     def build_trainer(self, model: PreTrainedModel, data: Data, **arguments: Any) -> Trainer:
-        return self.method.trainer_class(model, self.args, peft_config=self.peft_config, **data, **arguments)
+        used, self.args.model_init_kwargs = self.args.model_init_kwargs, None  # or the trainer would call them unused
+        trainer = self.method.trainer_class(model, self.args, peft_config=self.peft_config, **data, **arguments)
+        self.args.model_init_kwargs = used
+        return trainer
 
     def load_tokenizer(self, traces: Dataset) -> PreTrainedTokenizerBase:
         name = self.backbone.model_name_or_path

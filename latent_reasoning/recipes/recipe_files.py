@@ -1,7 +1,6 @@
 """Reads options from a recipe's YAML file and from the flags that override it."""
 
 import re
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,15 @@ from latent_reasoning.modeling.puzzles.puzzle_rules import RULES
 from latent_reasoning.recipes.methods import METHODS
 
 SHIPPED = Path(__file__).with_name("shipped")
+SCALARS = {
+    "null": r"null|~|",
+    "bool": r"true|false",
+    "int": r"[-+]?(0|[1-9][\d_]*)",
+    "float": r"[-+]?((\d+\.\d*|\.\d+)(e[-+]?\d+)?|\d+e[-+]?\d+|\.inf)",
+    "merge": r"<<",
+}
+# A flag's value is read as YAML if it is one of these. Any other text, such as a path or a template, stays as typed.
 TYPED_FLAG = re.compile(r"(?is)true|false|null|-?(0|[1-9]\d*)?(\.\d*)?(?<=[\d.])(e[-+]?\d+)?|\[.*\]|\{[^{%].*\}")
-
-
 # Sections whose keys are options too. Those of others, such as `runs` and `backbone_config`, stay as they are.
 OPTION_SECTIONS = ("crvae", "evaluation", "generation_kwargs", "lora", "model")
 
@@ -23,28 +28,24 @@ class RecipeLoader(yaml.SafeLoader):
     """Reads scalars as people mean them: `1e-4` is a number, `no` is a word, and `007` keeps its zeros."""
 
     yaml_implicit_resolvers = {
-        first: [(tag, pattern) for tag, pattern in resolvers if not tag.endswith((":bool", ":int"))]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+        None: [(f"tag:yaml.org,2002:{tag}", re.compile(f"(?i)(?:{form})$")) for tag, form in SCALARS.items()]
     }
+
+    def construct_number(self, node: yaml.ScalarNode) -> float:
+        """`1e4` serves as a whole number too."""
+        value = self.construct_yaml_float(node)
+        return int(value) if "e" in node.value.lower() and value.is_integer() and 10 <= abs(value) < 2**53 else value
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
         """YAML would keep the last of two values without a word."""
         seen: dict[str, Any] = {}
         for key, value in node.value:
-            if (
-                isinstance(key.value, str)
-                and seen.setdefault(key.value, value.value) != value.value
-                and key.value != "<<"
-            ):
+            if key.value != "<<" and seen.setdefault(str(key.value), value.value) != value.value:
                 raise yaml.YAMLError(f"`{key.value}` is set a second time on line {key.start_mark.line + 1}.")
         return super().construct_mapping(node, deep)
 
 
-RecipeLoader.add_implicit_resolver("tag:yaml.org,2002:bool", re.compile(r"(?i)(true|false)$"), list("tTfF"))
-RecipeLoader.add_implicit_resolver("tag:yaml.org,2002:int", re.compile(r"[-+]?(0|[1-9][\d_]*)$"), list("-+0123456789"))
-RecipeLoader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
-)
+RecipeLoader.add_constructor("tag:yaml.org,2002:float", RecipeLoader.construct_number)
 
 
 def read_recipe(path: str | Path, flags: list[str] | None = None) -> dict[str, Any]:
@@ -94,7 +95,10 @@ def parse_flags(flags: list[str]) -> dict[str, Any]:
             raise ValueError(f"Unexpected argument {flag!r}: options are written `--name value`.")
         else:
             current.append(flag)
-    values = {name: [_flag_value(word, name) for word in given] for name, given in words.items()}
+    values = {
+        name: [_load_yaml(word, f"--{name}") if TYPED_FLAG.fullmatch(word) else word for word in given]
+        for name, given in words.items()
+    }
     return {name: given[0] if len(given) == 1 else given or True for name, given in values.items()}
 
 
@@ -128,36 +132,23 @@ def _with_plain_names(options: dict[Any, Any]) -> dict[str, Any]:
         name = column_name(written).replace("-", "_")
         if name in plain:
             raise ValueError(f"The recipe sets `{name}` twice, once as `{written}`.")
-        plain[name] = _with_plain_names(value) if name in OPTION_SECTIONS and isinstance(value, dict) else _whole(value)
+        plain[name] = _with_plain_names(value) if name in OPTION_SECTIONS and isinstance(value, dict) else value
     return plain
 
 
 def _with_registered_names(options: dict[str, Any]) -> dict[str, Any]:
     """The papers write `ATF` and `Sudoku`. A comparison's runs name methods and tasks too."""
-    registries: dict[str, Collection[str]] = {"method": METHODS, "methods": METHODS, "task": RULES}
-    named = {key: _registered(options[key], names) for key, names in registries.items() if key in options}
-    if isinstance(runs := options.get("runs"), dict):
-        named["runs"] = {
-            key: _with_registered_names(run) if isinstance(run, dict) else run for key, run in runs.items()
-        }
-    return options | named
+    runs = options.get("runs")
+    for section in [options, *(runs.values() if isinstance(runs, dict) else [])]:
+        for key in section.keys() & {"method", "methods", "task"} if isinstance(section, dict) else ():
+            section[key] = _registered(section[key])
+    return options
 
 
-def _registered(value: Any, names: Collection[str]) -> Any:
+def _registered(value: Any) -> Any:
     if isinstance(value, list):
-        return [_registered(item, names) for item in value]
-    return value.lower() if isinstance(value, str) and value not in names and value.lower() in names else value
-
-
-def _flag_value(word: str, name: str) -> Any:
-    """Numbers, booleans, null, `[lists]` and `{mappings}` are parsed; any other text stays as it was typed."""
-    value = _load_yaml(word, f"--{name}") if TYPED_FLAG.fullmatch(word) else word
-    return _whole(value) if "e" in word.lower() and "backbone_config" not in name else value
-
-
-def _whole(value: Any) -> Any:
-    """`1e4` serves as a whole number too."""
-    return int(value) if isinstance(value, float) and value.is_integer() and 10 <= abs(value) < 2**53 else value
+        return list(map(_registered, value))
+    return value.lower() if isinstance(value, str) and value.lower() in (*METHODS, *RULES) else value
 
 
 def _load_yaml(text: str, origin: str) -> Any:

@@ -23,6 +23,8 @@ FREE_TO_CHANGE = re.compile(
     r"disable_tqdm|report_to|run_name|push_to_hub|output_dir|min_codec_accuracy|model_description|card_examples"
     r"|(log|logging|save|hub)_\w+"
 )
+NOT_OPTIONS = (*REMOVED, "format_version")
+SECRETS = ("hub_token", "token")
 ADVICE = "Choose another `--output_dir`."
 
 
@@ -47,19 +49,24 @@ def is_finished(output_dir: str | Path) -> bool:
 def record_recipe(options: Options) -> None:
     """Refuses a folder that holds weights from a different recipe. The caller holds the folder's lock."""
     folder = output_dir(options)
-    record = folder / RECIPE_RECORD
-    current = json.loads(json.dumps(_flatten(options), default=str))
-    if _holds_weights(folder) and not record.exists():
+    record, current = folder / RECIPE_RECORD, json.loads(json.dumps(_flatten(options), default=str))
+    earlier = read_json(record) if record.exists() else None
+    if earlier is None and _holds_weights(folder):
         raise ValueError(f"{folder} already holds a model. {ADVICE}")
-    if _holds_weights(folder):
-        _require_same_options(folder, _flatten(read_json(record)), current)
-        return
-    if record.exists() and any(map(_holds_weights, folder.glob(f"{STAGES_FOLDER}/*"))):
-        # The last stage's options may still change, but another method would strand the earlier ones.
-        _require_same_options(folder, {"method": read_json(record).get("method")}, {"method": current.get("method")})
-    if not record.exists() and (own := [file.name for name in OVERWRITTEN for file in folder.glob(name)]):
+    if earlier is None and (own := [file.name for name in OVERWRITTEN for file in folder.glob(name)]):
         raise ValueError(f"{folder} holds {own[0]}, which saving a model could overwrite. {ADVICE}")
-    write_json(record, current if _former_record(folder) else {**current, "format_version": RECORD_VERSION})
+    if earlier is None or not _has_begun(folder):
+        return write_json(record, {**current, "format_version": RECORD_VERSION})
+    # Until the last stage begins its options may change, but another method would strand the earlier ones.
+    names = filter(_is_decisive, earlier | current) if _holds_weights(folder) else ["method"]
+    # Version 0.2 recorded no empty section.
+    if changed := sorted(n for n in names if earlier.get(n) != current.get(n) and (n in earlier or current[n] != {})):
+        raise ValueError(
+            f"{folder} holds a run of a different recipe (changed: {', '.join(changed)}). {ADVICE} "
+            "To go on with a run as it began, pass its folder in place of the recipe."
+        )
+    if not is_finished(folder):
+        write_json(record, current | {name: earlier[name] for name in earlier.keys() & NOT_OPTIONS})
 
 
 def as_begun(method: str, options: Options) -> Options:
@@ -68,10 +75,10 @@ def as_begun(method: str, options: Options) -> Options:
 
 
 def recorded_recipe(folder: Path, flags: list[str]) -> Options:
-    """The options that a run began with, less those that are free to change. Its recipe's file may have changed."""
+    """The options that a run began with, and the logging, saving and Hub options that it was last given."""
     if not (folder / RECIPE_RECORD).exists():
         raise ValueError(f"{folder} is a folder, but no run has begun in it. Pass a recipe's YAML file.")
-    record = _flatten(read_json(folder / RECIPE_RECORD))
+    record = {name: value for name, value in read_json(folder / RECIPE_RECORD).items() if name not in NOT_OPTIONS}
     return with_settings({}, {**record, "output_dir": str(folder), **parse_flags(flags)})
 
 
@@ -125,8 +132,7 @@ def _rows_digest(rows: Dataset) -> str:
 
 def _former_record(folder: Path) -> Options | None:
     """That of a run which an earlier version began, once any of its stages has weights."""
-    has_begun = any(map(_holds_weights, [folder, *folder.glob(f"{STAGES_FOLDER}/*")]))
-    if not has_begun or not (folder / RECIPE_RECORD).exists():
+    if not _has_begun(folder) or not (folder / RECIPE_RECORD).exists():
         return None
     record = read_json(folder / RECIPE_RECORD)
     if record.get("format_version", 0) > RECORD_VERSION:
@@ -138,19 +144,20 @@ def _holds_weights(folder: Path) -> bool:
     return any(folder.glob("*.safetensors")) or any(folder.glob("checkpoint-*"))
 
 
-def _require_same_options(folder: Path, earlier: Options, current: Options) -> None:
-    if changed := sorted(name for name in earlier.keys() | current.keys() if earlier.get(name) != current.get(name)):
-        raise ValueError(
-            f"{folder} holds a run of a different recipe (changed: {', '.join(changed)}). {ADVICE} "
-            "To go on with a run as it began, pass its folder in place of the recipe."
-        )
+def _has_begun(folder: Path) -> bool:
+    return any(map(_holds_weights, [folder, *folder.glob(f"{STAGES_FOLDER}/*")]))
+
+
+def _is_decisive(name: str) -> bool:
+    last = name.rpartition(".")[2]
+    return not FREE_TO_CHANGE.fullmatch(last) and last not in (*NOT_OPTIONS, *SECRETS)
 
 
 def _flatten(options: Options, prefix: str = "") -> Options:
     flat = {}
     for name, value in options.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and value:
             flat.update(_flatten(value, f"{prefix}{name}."))
-        elif not FREE_TO_CHANGE.fullmatch(str(name)) and name not in (*REMOVED, "format_version"):
+        elif name not in SECRETS:
             flat[f"{prefix}{name}"] = value
     return flat

@@ -124,6 +124,21 @@ def test_a_run_continues_from_its_own_record_after_its_recipe_has_changed(name, 
     assert "no run has begun" in refusal(capsys, "train", "run/checkpoint-2")
 
 
+def test_a_run_continued_by_its_folder_saves_as_it_was_last_told_to_and_records_no_token(stopped, monkeypatch):
+    def interrupt(*args, **kwargs):
+        raise KeyboardInterrupt
+
+    run = stopped("solver")
+    with monkeypatch.context() as patch:
+        patch.setattr(Trainer, "training_step", interrupt)
+        flags = ["--save_total_limit", "1", "--hub_private_repo", "--hub_token", "hf_secret"]
+        assert main(["train", "solver.yaml", *flags]) == 130
+    assert main(["train", "run"]) == 0
+    assert [folder.name for folder in run.glob("checkpoint-*")] == ["checkpoint-3"]
+    assert json.loads((run / "training_args.json").read_text())["hub_private_repo"] is True
+    assert "hf_secret" not in (run / "_recipe.json").read_text()
+
+
 def test_edited_rows_are_refused_and_the_same_rows_saved_again_are_not(stopped, finished, tmp_path, capsys):
     run, file = stopped("solver"), tmp_path / "pairs.csv"
     edited = PAIRS.replace(",21", ",22").replace(",43", ",44")

@@ -4,13 +4,16 @@ import subprocess
 import sys
 
 import pytest
+import torch
 from transformers import AutoConfig, AutoModel, Trainer, TrainingArguments
 from trl import ModelConfig
 
 from latent_reasoning.cli.main import main
 from latent_reasoning.recipes.methods import METHODS, find_method
-from latent_reasoning.recipes.recipe import plan_stages
+from latent_reasoning.recipes.recipe import plan_stages, run_recipe
+from latent_reasoning.recipes.run_folder import recorded_recipe
 from tests.support.tiny_models import sums
+from tests.support.tiny_recipes import tiny_recipe
 from tests.test_crashes import ATF
 
 PROCESS = """
@@ -50,6 +53,14 @@ def test_stages_give_their_models_and_data_without_writing(tmp_path):
         ("atf", "ATFForCausalLM", 12),
     ]
     assert not (tmp_path / "run").exists()
+
+
+def test_loading_options_are_used_without_a_warning_and_an_empty_section_is_recorded(tmp_path, caplog):
+    options = tiny_recipe("coconut", tmp_path, model_init_kwargs={"dtype": "bfloat16"}, lora={})
+    run_recipe(options)
+    assert "loaded already" not in caplog.text
+    assert AutoModel.from_pretrained(tmp_path / "run").backbone.dtype == torch.bfloat16
+    assert recorded_recipe(tmp_path / "run", []) == options
 
 
 def test_a_process_in_the_users_file_trains_and_is_evaluated(tmp_path, monkeypatch):

@@ -11,9 +11,8 @@ from latent_reasoning.trainers.atf import encoding
 
 # Forked from a server that has done the slow imports.
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(
-    ["tests.support.killing", "latent_reasoning.cli.train", "latent_reasoning.cli.evaluate"]
-)
+PRELOADED = ("cli.evaluate", "cli.train", "recipes.atf_grpo_recipe", "recipes.atf_recipe", "recipes.solver_recipe")
+PROCESSES.set_forkserver_preload([__name__, *(f"latent_reasoning.{module}" for module in PRELOADED)])
 
 
 def run_command(arguments, at=None, call=0, cut=None, log=None):

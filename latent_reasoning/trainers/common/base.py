@@ -64,7 +64,7 @@ class BaseConfig(CheckedOptions, SFTConfig):
         default=None, metadata={"help": "Longer rows are dropped and counted. Defaults to the model's context."}
     )
     shuffle_length_groups: bool = field(
-        default=False, metadata={"help": "With `group_by_length`, takes the batches in a random order, not by length."}
+        default=True, metadata={"help": "With `group_by_length`, takes the batches in a random order, not by length."}
     )
 
 
