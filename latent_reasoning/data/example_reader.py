@@ -6,6 +6,7 @@ from typing import Any
 
 from latent_reasoning.data.bad_rows import Row
 from latent_reasoning.data.columns import Columns, announce, chosen_columns, plain_row, sample_rows
+from latent_reasoning.data.sheet_answers import without_number_format
 from latent_reasoning.data.table_rows import OUTPUT_COLUMNS, column_name
 from latent_reasoning.data.tables import Table
 from latent_reasoning.modeling.puzzles.countdown import Countdown
@@ -14,6 +15,7 @@ from latent_reasoning.pipelines.latent_reasoning_pipeline import input_column
 
 NUMBERS_COLUMNS = ("nums", "numbers")
 TARGET_COLUMNS = ("target", "goal", "result", *OUTPUT_COLUMNS)
+LONE_NUMBER = re.compile(r"[\d.,\s]+(?:[eE]\+\d+)?")
 WHOLE_NUMBER = re.compile(r"(\d+)(?:\.0)?")
 
 
@@ -37,6 +39,10 @@ class ExampleReader:
         parts = [require_text(cell, "input") for cell in self._cells(row, "input")]
         if not all(part.strip() for part in parts):
             raise ValueError("The input is empty." if len(parts) == 1 else "A part of the input is empty.")
+        if isinstance(self.puzzle, Countdown) and len(parts) > 1:
+            parts[-1] = without_number_format(parts[-1].strip())  # `1,200` is one target
+            if not WHOLE_NUMBER.fullmatch(parts[-1]):
+                raise ValueError(f"The target is {parts[-1][:20]!r}, and not a whole number.")
         return "\n".join(parts)
 
     def answer(self, row: Row) -> str | None:
@@ -82,7 +88,7 @@ def _board_text(cell: object) -> object:
 
 def _with_target(present: list[str], given: str | None, sample: list[Row]) -> dict[str, list[str]]:
     """Countdown's target often has a column of its own. An answer is never a lone number, so such a column is it."""
-    targets = [c for c in TARGET_COLUMNS if any(WHOLE_NUMBER.fullmatch(str(row.get(c)).strip()) for row in sample)]
+    targets = [c for c in TARGET_COLUMNS if any(LONE_NUMBER.fullmatch(str(row.get(c))) for row in sample)]
     numbers = next((column for column in NUMBERS_COLUMNS if column in present), given)
     if not targets or numbers is None:
         return {}

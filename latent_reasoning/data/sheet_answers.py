@@ -42,10 +42,10 @@ def with_decimal_point(answer: str, sign_of_file: Callable[[], str | None]) -> s
     )
 
 
-def require_value(answer: str) -> None:
+def require_value(answer: str, is_sheet: bool) -> None:
     if NO_VALUE.fullmatch(answer):
         raise ValueError(f"`{answer}` in place of an answer")
-    if ACCOUNTANTS_NEGATIVE.fullmatch(answer):
+    if is_sheet and ACCOUNTANTS_NEGATIVE.fullmatch(answer):
         raise ValueError("an answer such as `(8)` or `8-`, which should be written `8` or `-8`")
 
 

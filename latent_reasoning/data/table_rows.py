@@ -16,7 +16,7 @@ CSV_CELL_LIMIT = 2**24
 HEADER_LINES = 20
 JSON_BLOCK = 2**16
 OUTPUT_COLUMNS = ("output", "answer", "solution", "solutions", "target")
-KNOWN_COLUMNS = {*INPUT_COLUMNS, *OUTPUT_COLUMNS, "instruction", "messages", "rationale"}
+KNOWN_COLUMNS = {*INPUT_COLUMNS, *OUTPUT_COLUMNS, "instruction", "messages", "nums", "rationale"}
 # The files of Deng et al. (2023, 2024): GSM8K-Aug, and multiplication.
 WORKED_LINE = re.compile(r"(?P<question>(?:(?!\|\|).)+)\|\|(?P<steps>.*)####(?P<answer>.*)")
 # Numbers stay as they were written. pandas writes NaN for an empty cell.

@@ -1,4 +1,6 @@
-"""A tokenizer built from the data, for thought models trained from scratch."""
+"""A tokenizer built from the data, for thought models trained from scratch; and texts too long to tokenize."""
+
+from collections.abc import Callable
 
 from datasets import Dataset
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
@@ -7,6 +9,8 @@ from transformers import PreTrainedTokenizerFast
 from latent_reasoning.modeling.core.options import require_int
 
 SPECIAL_TOKENS = {"pad_token": "<pad>", "eos_token": "<eos>"}
+CHARACTERS_PER_TOKEN = 5  # more than reasoning has under any common tokenizer
+CUT_TOKENS = 16  # more than a cut can add at the end of a text
 SAMPLE_ROWS = 20_000
 
 
@@ -38,3 +42,11 @@ def build_tokenizer(traces: Dataset, vocab_size: int = 4096, merge_phrases: bool
     return PreTrainedTokenizerFast(
         tokenizer_object=tokenizer, model_input_names=["input_ids", "attention_mask"], **SPECIAL_TOKENS
     )
+
+
+def far_too_long(texts: list[str], count_tokens: Callable[[list[str]], list[int]], limit: float) -> list[bool]:
+    """Whether a text's beginning alone has more than `limit` tokens, so that the rest need not be tokenized."""
+    size = CHARACTERS_PER_TOKEN * (limit + CUT_TOKENS)
+    beginnings = {row: text[: int(size)] for row, text in enumerate(texts) if len(text) > size}
+    counts = dict(zip(beginnings, count_tokens(list(beginnings.values())), strict=True))
+    return [counts.get(row, 0) > limit + CUT_TOKENS for row in range(len(texts))]

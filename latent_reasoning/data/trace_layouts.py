@@ -57,7 +57,9 @@ def as_chat(cell: Any) -> list[dict[str, Any]]:
 
     example = maybe_convert_to_chatml({"messages": list(map(dict, cell))})
     messages = example["messages"] if is_conversational(example) else []
-    return [message | {"role": SPEAKERS.get(role := str(message.get("role")), role)} for message in messages]
+    return [
+        message | {"role": SPEAKERS.get(role := as_text(message.get("role")).lower(), role)} for message in messages
+    ]
 
 
 def question_text(cell: Any) -> str:
@@ -87,7 +89,7 @@ def as_written(cell: Any) -> Work:
 
 
 def _first_solution(cell: Any) -> Work:
-    return as_written(cell[:1] if isinstance(cell, list) else cell)
+    return as_written(cell[:1] if isinstance(cell := unpacked(cell), list) else cell)
 
 
 def _steps(cell: Any) -> Work:
@@ -117,7 +119,7 @@ def _thinking_and_solution(thinking: Any, solution: Any) -> Work:
 
 
 def _s1k(trajectories: Any, attempt: Any) -> Work:
-    return _thinking_and_solution(_first_solution(unpacked(trajectories)).text, attempt)
+    return _thinking_and_solution(_first_solution(trajectories).text, attempt)
 
 
 def _open_math_reasoning(generation: Any, problem_type: Any) -> Work:

@@ -95,8 +95,8 @@ class TraceReader:
 
     def trace(self, row: Row) -> Trace:
         trace = self._trace(plain_row(row))
-        if self.delimiter:
-            require_value(trace.result)
+        if self.is_math:
+            require_value(trace.result, is_sheet=bool(self.delimiter))
         if self._first_choice is not None and trace.result.isdecimal():
             return trace._replace(result=ascii_uppercase[int(trace.result) - self._first_choice :][:1])
         return trace._replace(result=with_decimal_point(trace.result, lambda: self._decimal_sign))
@@ -128,8 +128,8 @@ class TraceReader:
             result = self._result_in(work, cells)
             return Trace("" if work.rationale == result else work.rationale, result, work.solution)
         may_be_worked = "answer" in self.chosen or self.answer_columns[0] in WORKED_COLUMNS
-        result = self._result_in(as_written(answer), cells) if may_be_worked else answer
-        solution = answer if result != answer and self.answer_columns != ["solution"] else ""
+        result = self._result_in(as_written(answer), cells) if may_be_worked else as_text(unpacked(answer))
+        solution = answer if may_be_worked and result != answer and self.answer_columns != ["solution"] else ""
         if "answer" not in self.chosen:
             result = result or (self._result_in(work, cells) if work.solution else last_boxed(work.text) or "")
             solution = work.solution or solution

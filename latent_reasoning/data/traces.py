@@ -6,6 +6,7 @@ from latent_reasoning.data.bad_rows import Row
 from latent_reasoning.data.columns import Columns
 from latent_reasoning.data.row_maps import convert_rows
 from latent_reasoning.data.sheet_answers import WITH_EXPONENT, without_number_format
+from latent_reasoning.data.short_solutions import short_solution
 from latent_reasoning.data.tables import FileRows, Table
 from latent_reasoning.data.trace_reader import ROLES, Trace, TraceReader
 from latent_reasoning.modeling.core.options import require_choice
@@ -18,7 +19,7 @@ def to_traces(
     if not isinstance(table, Dataset | FileRows):
         raise ValueError(f"Expected a `datasets.Dataset`, got {type(table).__name__}. Choose a split, not a stream.")
     if answer_style is not None:
-        require_choice("answer_style", answer_style, ("result", "solution"))
+        require_choice("answer_style", answer_style, ("result", "solution", "working"))
     reader = TraceReader(table, columns, name)
     if not reader.has_rationales():
         raise ValueError(
@@ -48,4 +49,6 @@ def _answer(trace: Trace, style: str | None) -> str:
         return trace.solution
     if style == "solution" and trace.result:
         return f"The answer is \\boxed{{{trace.result}}}."
+    if style == "working" and trace.result:
+        return short_solution(trace.rationale, trace.result)
     return trace.result

@@ -16,6 +16,7 @@ from datasets import Dataset
 from tqdm.auto import tqdm
 
 from latent_reasoning.data.bad_rows import PLACE, BadRows
+from latent_reasoning.data.columns import Columns
 from latent_reasoning.evaluation.intervals import wilson_interval
 from latent_reasoning.modeling.core.options import (
     Count,
@@ -47,6 +48,7 @@ class Sweep:
     Args:
         data: Generators' names, files, folders or Hub ids.
         split, limit, paper_split: Which examples of each to take. `paper_split` applies to the first source only.
+        columns: A table's own names for `input` and `output`. A list joins several.
         num_steps, decodings: Each is tried with each sampler. A held model's default budgets are 4, 16 and its own.
         batch_size, seed, compile: The examples in one call of `generate`, and its options.
         samplers: None means all that the model has.
@@ -58,6 +60,7 @@ class Sweep:
     split: str = "test"
     paper_split: Flag = False
     limit: int | None = None
+    columns: Columns | None = None
     num_steps: list[int] = field(default_factory=lambda: [1, 4, 16])
     samplers: list[str] | None = None
     decodings: list[str] = field(default_factory=lambda: list(DECODINGS))
@@ -93,7 +96,16 @@ class Sweep:
         return self.paper_split and source == self.data[0]
 
     def read(self, source: str, task: Task, bad_rows: BadRows, limit: int | None) -> Dataset:
-        return read_examples(source, task, self.split, limit, self.uses_paper_split(source), bad_rows, labelled=False)
+        return read_examples(
+            source,
+            task,
+            self.split,
+            limit,
+            self.uses_paper_split(source),
+            bad_rows,
+            labelled=False,
+            columns=self.columns,
+        )
 
 
 @dataclass

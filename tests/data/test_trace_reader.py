@@ -44,10 +44,11 @@ def save(tmp_path):
         ({"question": ASK, "choices": ["4", "5"], "answer": 5}, LETTERED, "5"),
         ({"question": ASK, "choices": {"label": ["A", "B"], "text": ["4", "5"]}, "answerKey": "B"}, LETTERED, "B"),
         ({"question": ASK, "options": {"A": "4", "B": "5"}, "answer": "B"}, LETTERED, "B"),
+        ({"question": ASK, "solution": ["9-4", "5+0"], "final_answer": ["5"]}, ASK, "5"),
         ({"prompt": [{"role": "user", "content": ASK}], "solution": "$5$"}, ASK, "$5$"),
         ({"question": ASK, "answer": "5", "correct": True, "notes": "Tom checked this on May 3."}, ASK, "5"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_the_whole_question_is_read(row, prompt, gold, name, save):
     assert load_problems(save(row, name=name)) == [(prompt, gold)]
@@ -159,3 +160,20 @@ def test_a_missing_target_is_not_made_up_from_the_numbers(save, capsys):
     )
     answered, refused = map(json.loads, capsys.readouterr().out.splitlines())
     assert answered["answer"] and "line 2" in refused["error"]
+
+
+def test_a_sheets_target_is_one_number(tmp_path):
+    (tmp_path / "a.csv").write_text('nums,target\n40 30 1,"1,200"\n40 30 1,1.2E+03\n')
+    assert load_examples(tmp_path / "a.csv", "countdown")["input"] == ["40,30,1,1200"] * 2
+    (tmp_path / "a.csv").write_text('nums\n"2,3,6"\n')
+    with pytest.raises(ValueError, match="needs the columns"):
+        load_examples(tmp_path / "a.csv", "countdown")
+
+
+def test_a_solvers_evaluation_takes_columns(save, tmp_path):
+    file, flags = (
+        save({"t": 20, "x": "9 3 8"}),
+        ["--columns", "{input: [x, t]}", "--num_steps", "1", "--num_timed", "0"],
+    )
+    assert main(["eval", "countdown", "--data", file, *flags, "--output_dir", str(tmp_path / "out")]) == 0
+    assert json.loads((tmp_path / "out/results.json").read_text())["scores"][0]["num_examples"] == 1

@@ -109,7 +109,12 @@ def test_known_layouts_read_the_same_from_memory_and_files(layout, tmp_path):
 
 @pytest.mark.parametrize(
     ("layout", "style", "answer"),
-    [("chat", "result", "8"), ("deepscaler", "solution", "The answer is \\boxed{8}.")],
+    [
+        ("chat", "result", "8"),
+        ("chat", "working", "It is \\boxed{8}."),
+        ("codi", "working", "4+4=8\n8*1=8"),
+        ("deepscaler", "solution", "The answer is \\boxed{8}."),
+    ],
 )
 def test_an_answer_is_a_result_or_a_solution(layout, style, answer):
     assert to_traces(Dataset.from_list([LAYOUTS[layout][0]]), answer_style=style)[0]["answer"] == answer

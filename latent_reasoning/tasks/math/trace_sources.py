@@ -34,8 +34,8 @@ class TraceSource:
         columns: The set's own names for `prompt`, `rationale` and `answer`, which win over any well-known layout. A
             list, as in `{prompt: [Story, Question]}`, joins several, each on a line.
         answer_style: `result` trains on the bare result and `solution` on a written one: the set's own if it
-            has one apart from the rationale, else a sentence that boxes the result. By default, the set's own or
-            else the bare result.
+            has one apart from the rationale, else a sentence that boxes the result. `working` also takes the set's
+            own, and else the rationale's true equations. By default, the set's own or else the bare result.
         max_rows: Takes only the first rows, and fetches no others.
         redraw_up_to: A smaller set is repeated as often as fits in this many rows, with a row's numbers drawn anew
             each time where its steps are equations.

@@ -19,7 +19,8 @@ from tqdm.auto import tqdm
 from transformers import PreTrainedTokenizerBase
 
 from latent_reasoning.data.bad_rows import REASON, drop_rows
-from latent_reasoning.data.row_maps import map_uncached
+from latent_reasoning.data.row_maps import map_once
+from latent_reasoning.data.tokenizer import far_too_long
 from latent_reasoning.data.traces import to_traces
 from latent_reasoning.modeling.core.options import require_int
 from latent_reasoning.modeling.core.portable import FORMAT_VERSION, weights_digest
@@ -79,18 +80,35 @@ def tokenize_rationales(
 ) -> Dataset:
     """Adds the CR-VAE's inputs, their `length` with the registers, and a REASON to the rows that are too long."""
 
-    def reason(chunk_index: list[int], length: int) -> str:
-        if len(chunk_index) - chunk_index.count(PROMPT) > max_rationale_length:
+    def count_tokens(rationales: list[str]) -> list[int]:
+        return [sum(map(len, chunks)) for chunks in crvae.chunks(rationales, tokenizer)]
+
+    def tokenize(batch: dict[str, list]) -> dict[str, list]:
+        skipped = far_too_long(batch["rationale"], count_tokens, max_rationale_length)
+        rationales = ["" if skip else text for text, skip in zip(batch["rationale"], skipped, strict=True)]
+        columns: dict[str, list] = crvae.tokenize(batch["prompt"], rationales, tokenizer)
+        index = columns["chunk_index"]
+        return columns | {
+            "num_tokens": list(map(len, index)),
+            "num_chunks": [row[-1] for row in index],
+            "too_long": [
+                skip or len(row) - row.count(PROMPT) > max_rationale_length
+                for row, skip in zip(index, skipped, strict=True)
+            ],
+        }
+
+    def reason(length: int, is_too_long: bool) -> str:
+        if is_too_long:
             return f"a rationale of more than {max_rationale_length} tokens"
         return f"taking more than {max_length} positions in the CR-VAE" if length > max_length else ""
 
-    def tokenize(batch: dict[str, list]) -> dict[str, list]:
-        columns: dict[str, list] = crvae.tokenize(batch["prompt"], batch["rationale"], tokenizer)
-        columns["length"] = [len(row) + row[-1] * registers_per_chunk for row in columns["chunk_index"]]
-        columns[REASON] = list(map(reason, columns["chunk_index"], columns["length"]))
-        return columns
-
-    return map_uncached(traces, tokenize, "Tokenizing rationales")
+    options = [getattr(crvae.config, name) for name in crvae.config.option_names()]
+    causes = options, sorted(tokenizer.get_vocab().items()), tokenizer.chat_template, max_rationale_length
+    rows = map_once(traces, tokenize, "Tokenizing rationales", causes)  # for the CR-VAE's training, and for encoding
+    sizes = zip(rows["num_tokens"][:], rows["num_chunks"][:], strict=True)
+    lengths = [tokens + chunks * registers_per_chunk for tokens, chunks in sizes]
+    rows = rows.add_column("length", lengths).add_column(REASON, list(map(reason, lengths, rows["too_long"][:])))
+    return rows.remove_columns(["num_tokens", "num_chunks", "too_long"])
 
 
 def batches_by_tokens(lengths: list[int], most_rows: int) -> Iterator[list[int]]:

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from latent_reasoning import ATFSFTConfig, ATFSFTTrainer, CRVAEModel, encode_dataset
+from latent_reasoning import ATFSFTConfig, ATFSFTTrainer, CRVAEModel, CRVAETrainer, CRVAETrainingConfig, encode_dataset
 from latent_reasoning.trainers.atf import encoding
 from tests.support.tiny_models import quick_args, shaken, sums, tiny_atf, tiny_crvae
 
@@ -76,3 +76,15 @@ def test_a_bfloat16_trainer_encodes_in_bfloat16_and_only_exact_registers_are_sha
     assert dtypes == [torch.bfloat16, torch.float32]
     assert 0 < (rounded - exact).norm() < 0.02 * exact.norm()
     assert torch.equal(registers(True, "a"), exact) and len(dtypes) == 2
+
+
+def test_rationales_are_tokenized_once_for_training_and_encoding_and_long_ones_never_whole(tmp_path, monkeypatch):
+    seen, original, crvae = [], CRVAEModel.chunks, tiny_crvae()[0]
+    monkeypatch.setattr(CRVAEModel, "chunks", lambda self, texts, tok: seen.extend(texts) or original(self, texts, tok))
+    traces = sums().add_item({"prompt": "1+1?", "rationale": (long := "1+1=2\n" * 5000), "answer": "2"})
+    args = quick_args(CRVAETrainingConfig, tmp_path / "crvae", max_rationale_length=40)
+    CRVAETrainer(crvae, args=args, train_dataset=traces).save_model()
+    assert sums()[0]["rationale"] in seen and long.strip() not in seen
+    seen.clear()
+    saved = CRVAEModel.from_pretrained(tmp_path / "crvae")
+    assert len(encode_dataset(traces, saved, max_rationale_length=40, cache_dir=tmp_path)) == len(sums()) and not seen
