@@ -12,6 +12,7 @@ from transformers import Cache, DynamicLayer, PreTrainedModel
 from transformers.utils import ModelOutput
 
 from latent_reasoning.modeling.core.engine import Engine, Step
+from latent_reasoning.modeling.core.portable import attention_of
 from latent_reasoning.modeling.core.prompts import align_right
 
 MIN_ROOM = 32
@@ -28,7 +29,8 @@ class AppendingLayer(DynamicLayer):
     _rooms: tuple[Tensor, ...] = ()
 
     def update(self, key_states: Tensor, value_states: Tensor, *args: Any, **kwargs: Any) -> tuple[Tensor, Tensor]:
-        if torch.is_autocast_enabled(device := key_states.device.type):  # or attention casts the whole cache each step
+        device = key_states.device.type
+        if torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device):  # or each step casts it all
             key_states, value_states = (x.to(torch.get_autocast_dtype(device)) for x in (key_states, value_states))
         start = self.get_seq_length()
         if start == 0:
@@ -76,9 +78,8 @@ class TorchEngine(Engine):
         """As stock `generate` feeds them, since some backbones need a token's id, or inputs of their own."""
         self._mask = F.pad(self._mask, (0, 1), value=1)
         inputs = self._inputs(tokens, state=False, logits=True)
-        outputs = call_backbone(
-            self.backbone, **self.backbone.prepare_inputs_for_generation(**inputs, cache=self._cache)
-        )
+        inputs = self.backbone.prepare_inputs_for_generation(**inputs, cache=self._cache)
+        outputs = call_backbone(self.backbone, **inputs | self._step_mask())
         return _last_position(outputs, tokens, state=False, logits=True).logits
 
     def fork(self, rows: Tensor) -> None:
@@ -95,8 +96,15 @@ class TorchEngine(Engine):
         return None
 
     def _run_step(self, embeds: Tensor, state: bool, logits: bool) -> Step:
-        outputs = call_backbone(self.backbone, **self._inputs(embeds, state, logits), cache=self._cache)
-        return _last_position(outputs, embeds, state, logits)
+        inputs = self._inputs(embeds, state, logits) | self._step_mask()
+        return _last_position(call_backbone(self.backbone, **inputs, cache=self._cache), embeds, state, logits)
+
+    def _step_mask(self) -> dict[str, Tensor]:
+        """SDPA's own mask, where every layer sees all positions. To make it, Transformers would wait for the device."""
+        takes_it = self.backbone.is_backend_compatible() and attention_of(self.backbone.config) == "sdpa"
+        if self._is_padded and takes_it and all(type(layer) is AppendingLayer for layer in self._cache.layers):
+            return {"attention_mask": self._mask[:, None, None].bool()}
+        return {}
 
     def _inputs(self, fed: Tensor, state: bool, logits: bool) -> dict[str, Any]:
         return {

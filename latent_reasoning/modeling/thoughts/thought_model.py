@@ -277,7 +277,10 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
         read_thoughts = self.thought_reader(tokenizer) if decode_thoughts else None
         batch = pad_left(prompts, tokenizer, self.device)
         options = {"tokenizer": tokenizer, **split_template_options(options)[1]}
-        output: Any = self.generate(**batch, num_return_sequences=num_samples, return_dict_in_generate=True, **options)
+        with torch.inference_mode():  # not in `generate`, whose tensors and model a trainer goes on with
+            output: Any = self.generate(
+                **batch, num_return_sequences=num_samples, return_dict_in_generate=True, **options
+            )
         results = self.read_answers(output, batch["input_ids"].shape[1], tokenizer, options)
         answers = [
             {"answer": extract_answer(result["text"]), "text": result["text"], "num_thoughts": result["num_thoughts"]}

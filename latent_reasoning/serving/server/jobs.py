@@ -92,6 +92,7 @@ class Responder(Protocol):
     """What the server needs of a family of models."""
 
     model: Any
+    grad_mode: Any  # `torch.no_grad` or `torch.inference_mode`
 
     def prepare(self, prompt: Prompt, body: Body) -> Job:
         """Raises `ValueError` for a request that cannot be answered. It is quick, and runs on any thread."""

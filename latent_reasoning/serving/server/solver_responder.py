@@ -4,6 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import torch
+
 from latent_reasoning.modeling.core.options import require_known
 from latent_reasoning.modeling.solvers.solver import POSITIONS_AT_ONCE, pad_prompts
 from latent_reasoning.serving.server.bodies import Body
@@ -14,6 +16,8 @@ SAMPLER_OPTIONS = ("min_confidence", "patience", "remask_rate", "remask_schedule
 
 
 class SolverResponder:
+    grad_mode = torch.no_grad
+
     def __init__(self, model: Any, tokenizer: Any, engine: str | None = None) -> None:
         self.model, self.tokenizer = model, tokenizer
         self.is_denoiser = hasattr(model, "corrupt")

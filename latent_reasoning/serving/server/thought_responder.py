@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import torch
+
 from latent_reasoning.modeling.core.engine import Row
 from latent_reasoning.modeling.core.options import require_flag, require_int, require_known
 from latent_reasoning.modeling.core.prompts import (
@@ -26,12 +28,15 @@ PIECE_CHARACTERS = 2048
 
 
 class ThoughtResponder:
+    grad_mode = torch.inference_mode
+
     def __init__(self, model: Any, tokenizer: Any, engine: Any = None) -> None:
         self.model, self.tokenizer, self.engine = model, tokenizer, choose_engine(engine)
         # An engine that cannot run should stop the server's start, and one that compiles should do it now.
         for n in (1, 2):
             options = {"min_thoughts": 1, "max_thoughts": 1}
-            self.answer([Job([tokenizer.eos_token_id] * 2, Body(n=n), 2, options)], lambda: None)
+            with self.grad_mode():
+                self.answer([Job([tokenizer.eos_token_id] * 2, Body(n=n), 2, options)], lambda: None)
 
     def prepare(self, prompt: Prompt, body: Body) -> Job:
         model, names = self.model, self.model.config.thinking_option_names()

@@ -4,7 +4,6 @@ import logging
 import threading
 from time import perf_counter
 
-import torch
 from greenlet import greenlet
 
 from latent_reasoning.modeling.core.portable import evaluating
@@ -71,7 +70,7 @@ class Worker:
 
     def run(self) -> None:
         """Until `close`. The modes are set here, or the first call to end would undo them for the paused ones."""
-        with torch.no_grad(), evaluating(self.responder.model):
+        with self.responder.grad_mode(), evaluating(self.responder.model):
             while self._batches or not self._is_closed:
                 self._start_batch()
                 if self._batches:

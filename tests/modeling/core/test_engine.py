@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 import torch
 from torch.nn.utils.rnn import pad_sequence
+from torch.overrides import TorchFunctionMode
 from transformers import AutoConfig, AutoModelForCausalLM
 
 import latent_reasoning
@@ -121,3 +122,27 @@ def test_under_autocast_the_cache_is_in_half_precision():
     with torch.autocast("cpu"):
         model.generate(**encode(tokenizer), engine=lambda *_: engine)
     assert {entries.dtype for entries in engine._entries()} == {torch.bfloat16}
+
+
+class CountedReads(TorchFunctionMode):
+    """Counts what would make the host wait for a GPU."""
+
+    count = 0
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        self.count += function.__name__ in ("__bool__", "__float__", "__int__", "cpu", "item", "nonzero", "tolist")
+        return function(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize("options", [{}, {"do_sample": True, "seed": 0}, {"do_sample": True}], ids=str)
+def test_a_thought_or_a_token_of_a_padded_batch_waits_for_the_device_once(options):
+    model, tokenizer = tiny_atf(stop_margin=99)
+
+    def reads(thoughts, tokens):
+        with CountedReads() as counted:
+            model.generate(
+                **encode(tokenizer), **options, max_thoughts=thoughts, max_new_tokens=tokens, min_new_tokens=tokens
+            )
+        return counted.count
+
+    assert reads(9, 2) - reads(2, 2) == reads(2, 9) - reads(2, 2) == 7
