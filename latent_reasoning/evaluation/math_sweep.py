@@ -7,7 +7,8 @@ from urllib.parse import quote
 from matplotlib.figure import Figure
 
 from latent_reasoning.evaluation.math_run import MathRun, evaluate_math
-from latent_reasoning.runtime.folders import read_json, replacing, write_json
+from latent_reasoning.modeling.core.checkpoint_files import read_json
+from latent_reasoning.runtime.folders import replacing, write_json
 from latent_reasoning.runtime.processes import is_main_process
 
 

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from latent_reasoning.evaluation.intervals import wilson_interval
 from latent_reasoning.evaluation.method_scores import MethodScore
 from latent_reasoning.hub_cards.card import plain_markdown
-from latent_reasoning.runtime.folders import read_json, replacing, write_json, write_text
+from latent_reasoning.modeling.core.checkpoint_files import read_json
+from latent_reasoning.runtime.folders import replacing, write_json, write_text
 
 
 def require_room(folder: Path) -> None:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from latent_reasoning.evaluation.reasoners import in_effect
-from latent_reasoning.runtime.folders import locked, read_json, write_json
+from latent_reasoning.modeling.core.checkpoint_files import read_json
+from latent_reasoning.runtime.folders import locked, write_json
 from latent_reasoning.runtime.journal import Journal
 from latent_reasoning.runtime.processes import on_main
 

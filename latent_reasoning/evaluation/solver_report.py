@@ -14,7 +14,8 @@ from rich.text import Text
 
 from latent_reasoning.evaluation.solver_sweep import Score
 from latent_reasoning.hub_cards.card import plain_markdown
-from latent_reasoning.runtime.folders import read_json, replacing, write_json, write_text
+from latent_reasoning.modeling.core.checkpoint_files import read_json
+from latent_reasoning.runtime.folders import replacing, write_json, write_text
 
 MARKERS = "osD^v<>"
 

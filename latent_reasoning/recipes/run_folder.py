@@ -8,10 +8,11 @@ from pathlib import Path
 
 from datasets import Dataset
 
+from latent_reasoning.modeling.core.checkpoint_files import read_json
 from latent_reasoning.recipes.migrations import RECORD_VERSION, REMOVED, migrated
 from latent_reasoning.recipes.recipe_files import parse_flags, with_settings
 from latent_reasoning.recipes.stage import Options, Stage
-from latent_reasoning.runtime.folders import read_json, write_json
+from latent_reasoning.runtime.folders import write_json
 from latent_reasoning.trainers.common.whole_checkpoints import is_whole_file
 
 logger = logging.getLogger(__name__)

@@ -19,8 +19,8 @@ from transformers import (
 from transformers.trainer import TRAINER_STATE_NAME
 from trl import TrlParser
 
+from latent_reasoning.modeling.core.checkpoint_files import read_json
 from latent_reasoning.modeling.core.options import require_known
-from latent_reasoning.runtime.folders import read_json
 from latent_reasoning.trainers.common.portable_trainer import final_validation
 
 Options = dict[str, Any]

@@ -15,6 +15,7 @@ from latent_reasoning.evaluation.method_report import require_room, write_method
 from latent_reasoning.evaluation.method_scores import MethodEvaluation, MethodScore, score_method
 from latent_reasoning.evaluation.run_record import THOUGHT_MODELS, results_folder
 from latent_reasoning.hub_cards.card import public_options
+from latent_reasoning.modeling.core.checkpoint_files import read_json
 from latent_reasoning.modeling.core.options import require_choice, require_flag, require_int, require_known
 from latent_reasoning.modeling.thoughts.soft_thinking import SoftThinkingForCausalLM
 from latent_reasoning.modeling.thoughts.thought_config import ThoughtConfig
@@ -24,7 +25,6 @@ from latent_reasoning.recipes.recipe import plan_stages, run_recipe
 from latent_reasoning.recipes.recipe_files import find_recipe, overlaid, read_recipe
 from latent_reasoning.recipes.run_folder import STAGES_FOLDER, output_dir, require_run_name
 from latent_reasoning.recipes.stage import Options
-from latent_reasoning.runtime.folders import read_json
 from latent_reasoning.runtime.processes import is_main_process, join_processes
 
 TEXT = "text_cot"

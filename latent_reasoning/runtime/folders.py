@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -53,13 +52,3 @@ def write_text(file: Path, text: str) -> None:
 
 def write_json(file: Path, value: object) -> None:
     write_text(file, json.dumps(value, indent=2, default=str))
-
-
-def read_json(file: Path) -> dict[str, Any]:
-    try:
-        value = json.loads(file.read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{file} is cut off or damaged: {error}.") from None
-    if not isinstance(value, dict):
-        raise ValueError(f"{file} is damaged: it holds no mapping.")
-    return value

@@ -21,10 +21,11 @@ from transformers.trainer_pt_utils import LengthGroupedSampler
 from transformers.trainer_utils import TrainOutput
 
 from latent_reasoning.hub_cards.card import ModelDescription, build_card, published_options
+from latent_reasoning.modeling.core.checkpoint_files import read_json
 from latent_reasoning.modeling.core.portable import PortableConfig
 from latent_reasoning.modeling.thoughts.lora_base import BASE_FOLDER
 from latent_reasoning.runtime.failures import writing
-from latent_reasoning.runtime.folders import read_json, write_json, write_text
+from latent_reasoning.runtime.folders import write_json, write_text
 from latent_reasoning.trainers.common.length_groups import ShuffledLengthGroups
 from latent_reasoning.trainers.common.lora import (
     complete_lora,

@@ -11,7 +11,8 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 from transformers.trainer import TRAINER_STATE_NAME
 
-from latent_reasoning.runtime.folders import read_json, write_json
+from latent_reasoning.modeling.core.checkpoint_files import read_json
+from latent_reasoning.runtime.folders import write_json
 
 logger = logging.getLogger(__name__)
 
