@@ -2,6 +2,8 @@
 base: countdown_start.yaml
 model_name_or_path: runs/countdown_start
 output_dir: runs/countdown
+data: countdown3,4,5
+model: {answer_length: 60}
 data_seed: 1  # other puzzles than the first stage had
 lr_scheduler_type: linear
 max_steps: 10000

@@ -1,6 +1,6 @@
 # The first stage of the bundled Countdown model, for a GPU. No target of the public test sets is generated.
 method: flm
-data: countdown3,4,5
+data: countdown3,4
 endless: true
 max_train_examples: 600
 output_dir: runs/countdown_start
@@ -9,6 +9,7 @@ model:
   num_hidden_layers: 7
   num_attention_heads: 5
   patch_size: 5  # a number and the sign after it
+  max_position_embeddings: 90  # room for countdown.yaml, which goes on from here
   dropout: 0.0
   attn_implementation: eager  # SDPA's tiles are wasted on 18 positions
   held_time: 0.7
@@ -30,5 +31,6 @@ max_eval_examples: 600
 eval_strategy: steps
 eval_steps: 1000
 logging_steps: 250
-save_steps: 500
+logging_nan_inf_filter: false  # it would wait for the GPU at every step
+save_steps: 200
 save_total_limit: 1

@@ -11,7 +11,7 @@ muon: true
 learning_rate: 3e-3
 lr_scheduler_type: constant_with_warmup
 ema_decay: 0.998
-max_steps: 8000
+max_steps: 1000
 per_device_train_batch_size: 128
 per_device_eval_batch_size: 200
 max_eval_examples: 200

@@ -7,3 +7,4 @@ eval_data: runs/sudokus/validation_diabolical.csv
 output_dir: runs/paper_sudoku
 model: {hidden_size: 32, num_loops: 4}
 per_device_train_batch_size: 64
+max_steps: 2000
