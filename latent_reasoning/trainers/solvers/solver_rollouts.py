@@ -77,18 +77,18 @@ class RolloutPool:
             return new
         _widen(new, self.rows)
         _widen(self.rows, new)
+        new = {name: rows.new_zeros(len(labels), *rows.shape[1:]) for name, rows in self.rows.items()} | new
         if not self.is_full:
-            blank = {name: rows.new_zeros(len(labels), *rows.shape[1:]) for name, rows in self.rows.items()}
-            return {name: torch.cat([self.rows[name], rows])[: self.size] for name, rows in (blank | new).items()}
+            return {name: torch.cat([self.rows[name], rows])[: self.size] for name, rows in new.items()}
         finished = (self.rows["solved"] >= self.solved_steps) | (self.rows["steps"] >= self.max_steps)
-        places = finished.nonzero()[:, 0]
-        if self.size:  # the oldest first, or some would wait for ever
-            places = places[self.rows["steps"][places].argsort(descending=True, stable=True)]
-        places = places[: len(labels)]
-        return {
-            name: rows.index_copy(0, places, new[name][: len(places)]) if name in new else rows.index_fill(0, places, 0)
-            for name, rows in self.rows.items()
-        }
+        urgency = finished * (1 + self.rows["steps"] * bool(self.size))  # the oldest first, or some would wait for ever
+        places = urgency.argsort(descending=True, stable=True)[: len(labels)]  # `nonzero` would wait for a GPU
+
+        def refilled(rows: Tensor, fresh: Tensor) -> Tensor:
+            is_free = finished[places].view(-1, *[1] * (rows.ndim - 1))
+            return rows.index_copy(0, places, fresh.where(is_free, rows[places]))
+
+        return {name: refilled(rows, new[name]) for name, rows in self.rows.items()}
 
 
 def _widen(rows: dict[str, Tensor], others: dict[str, Tensor]) -> None:
@@ -102,6 +102,6 @@ def _widen(rows: dict[str, Tensor], others: dict[str, Tensor]) -> None:
 def _relabelled(rows: dict[str, Tensor], answers: Tensor, is_sure: Tensor, check: Check) -> Tensor:
     """Otherwise the model would learn to give up a right answer. Checking the unsure ones too would keep a GPU idle."""
     answers = answers.masked_fill((answers == EOS_ID).cumsum(dim=1) > 0, EOS_ID)
-    other = (is_sure & (answers != rows["labels"]).any(dim=1)).nonzero()[:, 0]
-    accepted = torch.zeros_like(is_sure).index_copy(0, other, check(rows["input_ids"][other], answers[other]))
-    return answers.where(accepted[:, None], rows["labels"])
+    other = (is_sure & (answers != rows["labels"]).any(dim=1)).cpu()
+    accepted = other.masked_scatter(other, check(rows["input_ids"].cpu()[other], answers.cpu()[other]))
+    return answers.where(accepted.to(answers.device)[:, None], rows["labels"])
