@@ -10,27 +10,18 @@ from matplotlib.figure import Figure
 
 from latent_reasoning.evaluation.intervals import wilson_interval
 from latent_reasoning.evaluation.method_scores import MethodScore
+from latent_reasoning.evaluation.report_files import earlier_report, write_report_files
 from latent_reasoning.hub_cards.card import plain_markdown
-from latent_reasoning.modeling.core.checkpoint_files import read_json
-from latent_reasoning.runtime.folders import replacing, write_json, write_text
 
 
 def require_room(folder: Path) -> None:
     """Refuses a folder in which the report would replace a file that a user wrote or edited."""
-    saved = read_json(folder / "results.json")["methods"] if (folder / "results.json").exists() else None
-    tables = None if saved is None else method_tables([MethodScore(**score) for score in saved])
-    for file in (folder / "results.md", folder / "accuracy.png"):
-        if file.exists() and (saved is None or (file.suffix == ".md" and file.read_text("utf-8", "replace") != tables)):
-            raise ValueError(f"{file} is not this comparison's, and would be lost. Move it away to go on.")
+    earlier_report(folder, lambda saved: method_tables([MethodScore(**score) for score in saved["methods"]]))
 
 
 def write_method_report(scores: list[MethodScore], folder: Path, settings: dict[str, Any]) -> None:
-    """Writes results.json, results.md and accuracy.png."""
-    (folder / "results.md").unlink(missing_ok=True)  # after a kill, an earlier one would look like a user's
-    write_json(folder / "results.json", {"settings": settings, "methods": list(map(dataclasses.asdict, scores))})
-    write_text(folder / "results.md", method_tables(scores))
-    with replacing(folder / "accuracy.png") as draft:
-        plot_methods(scores).savefig(draft, format="png", dpi=110)
+    record = {"settings": settings, "methods": list(map(dataclasses.asdict, scores))}
+    write_report_files(folder, record, method_tables(scores), plot_methods(scores))
 
 
 def method_tables(scores: list[MethodScore]) -> str:

@@ -71,7 +71,8 @@ class LatentReasoner:
         self.settings = {"control": control, **dataclasses.asdict(budget), **greedy_unless_asked(options)}
         # Options that leave room for no question are refused now, since that is not the fault of any row.
         [shortest] = tokenize_prompts(["?"], tokenizer, self.variables)
-        model.require_room(len(shortest), budget, budget.max_thoughts, _most_tokens(model, options))
+        most_thoughts = budget.max_thoughts if self.options.get("enable_thinking", True) else 0
+        model.require_room(len(shortest), budget, most_thoughts, _most_tokens(model, options))
 
     def prompt_ids(self, question: str) -> list[int]:
         return self.model.encode_prompt(question, self.tokenizer, chat_template_kwargs=self.variables, **self.options)

@@ -12,20 +12,16 @@ from matplotlib.ticker import ScalarFormatter
 from rich.table import Table
 from rich.text import Text
 
+from latent_reasoning.evaluation.report_files import earlier_report, write_report_files
 from latent_reasoning.evaluation.solver_sweep import Score
 from latent_reasoning.hub_cards.card import plain_markdown
-from latent_reasoning.modeling.core.checkpoint_files import read_json
-from latent_reasoning.runtime.folders import replacing, write_json, write_text
 
 MARKERS = "osD^v<>"
 
 
 def require_room(folder: Path, settings: dict[str, Any] | None = None) -> None:
     """Refuses a folder in which `write_report` would replace a user's file, or scores with other `settings`."""
-    saved = read_json(folder / "results.json") if (folder / "results.json").exists() else None
-    for file in (folder / "results.md", folder / "accuracy.png"):
-        if file.exists() and (saved is None or (file.suffix == ".md" and _is_edited(file, saved))):
-            raise ValueError(f"{file} is not this evaluation's, and would be lost. Choose another `--output_dir`.")
+    saved = earlier_report(folder, lambda saved: markdown_tables([Score(**score) for score in saved["scores"]]))
     asked = json.loads(json.dumps(settings or {}, default=str))
     if saved and (changed := [name for name, value in asked.items() if saved["settings"].get(name) != value]):
         raise ValueError(
@@ -33,19 +29,9 @@ def require_room(folder: Path, settings: dict[str, Any] | None = None) -> None:
         )
 
 
-def _is_edited(file: Path, saved: dict[str, Any]) -> bool:
-    return file.read_text("utf-8", "replace") != markdown_tables([Score(**score) for score in saved["scores"]])
-
-
 def write_report(scores: list[Score], folder: Path, settings: dict[str, Any]) -> None:
-    """Writes results.json, results.md and accuracy.png."""
-    folder.mkdir(parents=True, exist_ok=True)
-    record = {"settings": settings, "scores": [dataclasses.asdict(score) for score in scores]}
-    (folder / "results.md").unlink(missing_ok=True)  # after a kill, an earlier one would look like a user's
-    write_json(folder / "results.json", record)
-    write_text(folder / "results.md", markdown_tables(scores))
-    with replacing(folder / "accuracy.png") as draft:
-        plot_accuracy(scores).savefig(draft, format="png", dpi=110)
+    record = {"settings": settings, "scores": list(map(dataclasses.asdict, scores))}
+    write_report_files(folder, record, markdown_tables(scores), plot_accuracy(scores))
 
 
 def terminal_tables(scores: list[Score]) -> list[Table]:

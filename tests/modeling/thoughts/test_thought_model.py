@@ -143,7 +143,7 @@ def test_soft_thinking_in_one_token_is_greedy_text(template):
     tokenizer.chat_template = template
     prompt = tokenizer(QUESTIONS[0] + "<think>", return_tensors="pt")
     written = model.generate(**prompt, max_new_tokens=4, min_new_tokens=4)[0, -4:]
-    soft = build_reasoner(model, tokenizer, soft_thinking=True).model
+    soft = build_reasoner(model, tokenizer, soft_thinking=True, max_thoughts=8).model
     ids = torch.tensor([soft.encode_prompt(QUESTIONS[0], tokenizer, max_thoughts=4)])
     thoughts = soft.generate(ids, max_thoughts=4, thought_top_k=1, return_dict_in_generate=True).thoughts
     torch.testing.assert_close(thoughts[0], model.get_input_embeddings()(written))

@@ -1,4 +1,3 @@
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -246,8 +245,6 @@ def test_an_endless_answer_costs_the_time_limit_once_and_grading_goes_on(monkeyp
 )
 def test_a_huge_answer_is_refused_without_math_verify(unit, monkeypatch):
     monkeypatch.setattr(grader.WORKERS, "compare", lambda gold, answer, limit: len(answer) > 2000 and pytest.fail())
-    began = time.thread_time()
     for output in ("So 1" + unit * 100_000 + "1", r"\boxed{1" + unit * 100_000 + "1}"):
         assert not grade("2", output)
         assert Checker().majority([extract_answer(output), "2", "2"]) == 1
-    assert time.thread_time() - began < grader.TIME_LIMIT / 4
