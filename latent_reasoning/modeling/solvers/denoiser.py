@@ -15,7 +15,7 @@ from latent_reasoning.modeling.solvers.backbones.looped_backbone import LoopedBa
 from latent_reasoning.modeling.solvers.backbones.maze_backbone import MazeBackbone, PixelBackbone  # travels if used
 from latent_reasoning.modeling.solvers.backbones.sequence_backbone import SequenceBackbone  # travels if used
 from latent_reasoning.modeling.solvers.backbones.sudoku_backbone import SudokuBackbone  # travels if used
-from latent_reasoning.modeling.solvers.solver import Sampling, SequenceSolver, SolverLoss, SolverOutput
+from latent_reasoning.modeling.solvers.solver import Sampling, SequenceSolver, Settled, SolverLoss, SolverOutput
 from latent_reasoning.modeling.solvers.solver_config import SolverConfig
 from latent_reasoning.modeling.solvers.solver_tokenizer import PAD_ID
 from latent_reasoning.modeling.solvers.trajectory import Callback, Observer
@@ -43,7 +43,8 @@ class Denoise:
         self.observer, self.evaluate, self.prompts = observer, evaluate, (input_ids, attention_mask)
         self.num_evaluations = torch.zeros_like(input_ids[:, 0])
         self.carried: Tensor | None = None
-        self.between_steps: Callable[[], None] | None = None
+        self.between_steps: Callable[[list[Settled]], None] | None = None
+        self._settled: list[Settled] = []
         self.valid: ValidAnswers | None = None
         rows = torch.arange(len(input_ids), device=input_ids.device)
         self.waiting = rows[size or len(rows) :]
@@ -52,7 +53,8 @@ class Denoise:
     def __call__(self, state: Tensor, t: float) -> Tensor:
         """Float32 logits [rows, answer, vocabulary]."""
         if self.between_steps:
-            self.between_steps()
+            settled, self._settled = self._settled, []
+            self.between_steps(settled)
         if self.observer:
             self.observer.edit(self.rows, state)
         self.num_evaluations[self.rows] += 1
@@ -72,6 +74,11 @@ class Denoise:
     @property
     def in_batch(self) -> Tensor:
         return torch.zeros_like(self.num_evaluations, dtype=torch.bool).index_fill(0, self.rows, True)
+
+    def note_settled(self, rows: Tensor, answers: Tensor) -> None:
+        if self.between_steps:
+            ids = self.valid.mend(answers[rows], rows)[0] if self.valid else answers[rows]
+            self._settled += zip(rows.tolist(), ids.tolist(), self.num_evaluations[rows].tolist(), strict=True)
 
     def replace(self, leaving: Tensor, *states: Tensor) -> list[Tensor]:
         """Swaps these rows for waiting ones, which join at the end. Returns the `states`, with zeros for the new."""

@@ -25,6 +25,8 @@ MAX_POSITIONS = 2**24  # of all the answers in one call
 POSITIONS_AT_ONCE = 2**19  # in the network: 12 mazes of 201×201, or 6,393 Sudokus
 NO_CHARACTER = "\ufffd"  # stands in an answer where the model put a special token
 
+Settled = tuple[int, list[int], int]
+
 
 @dataclass
 class SolverLoss(ModelOutput):
@@ -54,7 +56,7 @@ class Sampling:
     answer_length: int
     rows_at_once: int | None = None
     keep_valid: bool = False
-    between_steps: Callable[[], None] | None = None
+    between_steps: Callable[[list[Settled]], None] | None = None
 
 
 class LaidOutPrompt(UserList[int]):
@@ -127,7 +129,7 @@ class SequenceSolver(PortableModel):
         return_dict_in_generate: bool = False,
         rows_at_once: int | None = None,
         keep_valid: bool = False,
-        between_steps: Callable[[], None] | None = None,
+        between_steps: Callable[[list[Settled]], None] | None = None,
         **sampler_options: Any,
     ) -> Tensor | SolverOutput:
         """The answer ids, [prompts * num_return_sequences, answer length], without the prompts.
@@ -140,7 +142,8 @@ class SequenceSolver(PortableModel):
             rows_at_once: How many rows the network runs together. By default a CPU runs as many as stay in its cache,
                 and a GPU as many as hold 524,288 answer tokens. The "held" samplers give a waiting row the place of
                 each that settles.
-            between_steps: Called before each evaluation. An exception from it ends the call.
+            between_steps: Called before each evaluation, with the rows that a "held" sampler has just finished: each
+                one's index, answer ids and evaluations. An exception from it ends the call.
             sampler_options: `remask_rate` and `remask_schedule` for the "remdm" sampler; `patience`,
                 `min_confidence` and `restart_after` for the "held" ones. All denoisers take `callback`, which
                 may edit the state before each evaluation, and `return_trajectory`, which implies a dictionary,

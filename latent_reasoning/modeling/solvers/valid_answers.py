@@ -24,7 +24,7 @@ class ValidAnswers:
         found = self.check(self.input_ids[rows], tokens) & (self.found_at[rows] < 0)
         self.answers[rows[found]], self.found_at[rows[found]] = tokens[found], steps[found] - 1
 
-    def mend(self, answers: Tensor) -> tuple[Tensor, Tensor]:
+    def mend(self, answers: Tensor, rows: Tensor | slice = slice(None)) -> tuple[Tensor, Tensor]:
         """The answers with a valid prediction in place of each invalid one, and its evaluation or else -1."""
-        taken_from = self.found_at.masked_fill(self.check(self.input_ids, answers), -1)
-        return self.answers.where(taken_from[:, None] >= 0, answers), taken_from
+        taken_from = self.found_at[rows].masked_fill(self.check(self.input_ids[rows], answers), -1)
+        return self.answers[rows].where(taken_from[:, None] >= 0, answers), taken_from

@@ -43,7 +43,7 @@ def load_backbone(name: str, config: PreTrainedConfig, **hub_options: Any) -> tu
         logging.set_verbosity(verbosity)
     if missing := sorted(info["missing_keys"]):
         raise ValueError(f"{name} lacks {len(missing)} of the backbone's weights, such as {missing[0]}.")
-    digest = _digest(backbone) if Path(name).is_dir() else ""
+    digest = backbone_digest(backbone) if Path(name).is_dir() else ""
     with torch.random.fork_rng([]):
         backbone.resize_token_embeddings(config.get_text_config().vocab_size, mean_resizing=False)
     return backbone, digest
@@ -54,9 +54,11 @@ def pinned_commit(name: str, **hub_options: Any) -> str | None:
     return None if Path(name).is_dir() else Path(cached_file(name, "config.json", **hub_options)).parent.name
 
 
-def _digest(backbone: PreTrainedModel) -> str:
+def backbone_digest(backbone: PreTrainedModel) -> str:
     """Whatever the weights are called, and in whatever order a version of Transformers has them."""
-    digests = (hashlib.sha256(weight.detach().contiguous().numpy().data).digest() for weight in backbone.parameters())
+    digests = (
+        hashlib.sha256(w.detach().float().cpu().contiguous().numpy().data).digest() for w in backbone.parameters()
+    )
     return hashlib.sha256(b"".join(sorted(digests))).hexdigest()
 
 
@@ -94,12 +96,15 @@ def merged_weights(source: str, backbone_config: PreTrainedConfig, hub_options: 
     return weights | stored
 
 
-def joined_weights(source: str, subfolder: str, hub_options: dict[str, Any]) -> dict[str, Tensor]:
+def joined_weights(source: str, saved: dict[str, Any], hub_options: dict[str, Any]) -> dict[str, Tensor]:
     """Those of an export, whose plain backbone lies in a subfolder for another engine to load."""
+    subfolder = saved["backbone_subfolder"]
     options = {**hub_options, "subfolder": "/".join(filter(None, [hub_options.get("subfolder"), subfolder]))}
     backbone, info = AutoModelForCausalLM.from_pretrained(
         source, trust_remote_code=False, output_loading_info=True, use_kernels=False, **options
     )
+    if DIGEST in saved and saved[DIGEST] != backbone_digest(backbone):  # version 0.2 recorded none
+        raise ValueError(f"{source}/{subfolder} holds other weights than those that were exported with {source}.")
     found = {name: weight for name, weight in distinct_weights(backbone).items() if name not in info["missing_keys"]}
     own = load_file(file) if (file := find_file(source, "model.safetensors", hub_options)) else {}  # Coconut has none
     return own | {f"backbone.{name}": weight for name, weight in found.items()}

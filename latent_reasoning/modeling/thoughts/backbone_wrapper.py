@@ -32,7 +32,7 @@ from latent_reasoning.modeling.core.portable import (
 )
 from latent_reasoning.modeling.core.prompts import fix_prompt_format
 from latent_reasoning.modeling.core.torch_engine import call_backbone, takes
-from latent_reasoning.modeling.thoughts.adapter_weights import joined_weights, merged_weights
+from latent_reasoning.modeling.thoughts.adapter_weights import DIGEST, joined_weights, merged_weights
 from latent_reasoning.modeling.thoughts.lora_base import find_base
 from latent_reasoning.modeling.thoughts.markers import fit_embeddings
 from latent_reasoning.modeling.thoughts.packing import plan_packing
@@ -175,7 +175,7 @@ class BackboneWrapper(PortableModel):
             text_config = cls.config_class.from_pretrained(source, **hub_options).text_config
             options["state_dict"] = merged_weights(source, text_config, hub_options)
         elif saved.get("backbone_subfolder"):
-            options["state_dict"] = joined_weights(source, saved["backbone_subfolder"], hub_options)
+            options["state_dict"] = joined_weights(source, saved, hub_options)
         else:
             return source
         options["config"] = options.get("config") or source
@@ -185,7 +185,7 @@ class BackboneWrapper(PortableModel):
 
     def _load_companions(self, source: str, hub_options: dict[str, Any]) -> None:
         super()._load_companions(source, hub_options)
-        for layout in ("is_adapter", "backbone_subfolder"):
+        for layout in ("is_adapter", "backbone_subfolder", DIGEST):
             if self.config.__dict__.pop(layout, False):  # it is in one piece now, and will be saved so
                 self.name_or_path = self.config.name_or_path = source
         if hasattr(self.backbone, "locate_layers"):  # they are in another engine's format
@@ -264,11 +264,6 @@ class BackboneWrapper(PortableModel):
         states, _ = self.run_backbone(embeds, needed=labelled)
         chunks = zip(states[labelled].split(size), targets.split(size), strict=True)
         return states, torch.cat([checkpoint(losses, *chunk, use_reentrant=False) for chunk in chunks])
-
-    def require_fits(self, length: int, what: str) -> None:
-        context = self.config.max_position_embeddings
-        if context is not None and length > context:
-            raise ValueError(f"{what} {length} positions, past the model's context of {context}.")
 
 
 def _is_whole(module: nn.Module) -> bool:

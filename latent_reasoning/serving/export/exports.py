@@ -18,6 +18,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from latent_reasoning.modeling.core.checkpoint_files import DRAFT, drafting
 from latent_reasoning.modeling.core.options import require_choice
 from latent_reasoning.modeling.core.torch_engine import TorchEngine
+from latent_reasoning.modeling.thoughts.adapter_weights import DIGEST, backbone_digest
 from latent_reasoning.modeling.thoughts.engines import ENGINES
 from latent_reasoning.modeling.thoughts.recurrent_thoughts import RecurrentThoughtModel
 from latent_reasoning.modeling.thoughts.thought_model import is_thought_model
@@ -71,7 +72,8 @@ def export_vllm(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, fold
         _save_plain(backbone, model, tokenizer, draft / subfolder)
         if model is not backbone:
             own = {name: weight for name, weight in model.state_dict().items() if not name.startswith("backbone.")}
-            _with_config(model, backbone_subfolder=subfolder).save_pretrained(draft, state_dict=own)
+            layout = {"backbone_subfolder": subfolder, DIGEST: backbone_digest(backbone)}
+            _with_config(model, **layout).save_pretrained(draft, state_dict=own)
             tokenizer.save_pretrained(draft)
     return folder / subfolder
 

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from latent_reasoning.modeling.core.options import require_known
-from latent_reasoning.modeling.solvers.solver import POSITIONS_AT_ONCE, pad_prompts
+from latent_reasoning.modeling.solvers.solver import POSITIONS_AT_ONCE, Settled, pad_prompts
 from latent_reasoning.serving.server.bodies import Body
 from latent_reasoning.serving.server.jobs import Abandoned, Choice, Job, Prompt, before_stop, seeds_of, text_of
 
@@ -46,26 +46,35 @@ class SolverResponder:
         return Job(ids, body, body.max_tokens or self.model.answer_length_of(ids), options, steps, steps)
 
     def fit_together(self, jobs: list[Job]) -> bool:
-        """Where each puzzle runs until it settles, one request's easy one must not wait for another's hard one."""
-        if jobs[0].options["sampler"] in self.model.refilling_samplers and jobs[-1].body is not jobs[0].body:
-            return False
+        """Only as many rows as the network runs at once, or an easy puzzle might wait for hard ones to settle."""
         length, *others = {self.model.answer_length_of(job.prompt) for job in jobs}
-        return not others and length * sum(job.body.n for job in jobs) <= POSITIONS_AT_ONCE
+        most = self.model.best_row_count(pad_prompts([jobs[0].prompt]).to(self.model.device), length)
+        return not others and sum(job.body.n for job in jobs) <= most
 
     def answer(self, jobs: list[Job], pause: Callable[[], None]) -> None:
-        options = jobs[0].options | self.engine_options | {"seed": seeds_of(jobs), "between_steps": pause}
+        choices = [choice for job in jobs for choice in job.choices]
+
+        def follow(settled: list[Settled]) -> None:
+            for row, ids, count in settled:
+                _report(
+                    choices[row], self.model.check_answer(choices[row].job.prompt, ids) | {"num_evaluations": count}
+                )
+            pause()
+
+        options = jobs[0].options | self.engine_options | {"seed": seeds_of(jobs), "between_steps": follow}
         results = self.model.answer_prompts([job.prompt for job in jobs], self.tokenizer, jobs[0].body.n, **options)
-        for choice, result in zip((choice for job in jobs for choice in job.choices), results, strict=True):
-            if not choice.is_over:
-                _report(choice, result)
+        for choice, result in zip(choices, results, strict=True):
+            _report(choice, result)
 
 
 def _report(choice: Choice, result: dict[str, Any]) -> None:
     """The text is not stripped, since a space may be a cell."""
+    if choice.is_over:
+        return
     written = result["answer"][: choice.job.max_tokens]
     text = before_stop(written, choice.job.stops)
     choice.finish(text, len(text), "length" if text == written != result["answer"] else "stop", result)
 
 
-def _stop_at_once() -> None:
+def _stop_at_once(settled: list[Settled]) -> None:
     raise Abandoned

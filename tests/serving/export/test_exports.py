@@ -70,6 +70,13 @@ def test_a_killed_export_runs_again(killed_in, tmp_path, monkeypatch):
     assert files[0] == files[1] and weights_digest(AutoModel.from_pretrained(left)) == weights_digest(model)
 
 
+def test_an_export_takes_no_other_backbone_of_its_shape(tmp_path):
+    backbone = export_vllm(*tiny_atf(), tmp_path)
+    tiny_atf()[0].backbone.save_pretrained(backbone)
+    with pytest.raises(ValueError, match="backbone holds other weights"):
+        AutoModel.from_pretrained(tmp_path)
+
+
 def test_a_converter_that_is_missing_or_fails_is_named(tmp_path):
     with pytest.raises(ValueError, match="no recent llama"):
         find_converter(tmp_path)

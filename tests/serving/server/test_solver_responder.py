@@ -1,6 +1,7 @@
 import time
 
 import pytest
+import torch
 from transformers import pipeline
 
 from latent_reasoning import LatentReasoningPipeline, bundled
@@ -72,6 +73,27 @@ def test_a_short_request_beside_a_long_one_takes_at_most_three_times_as_much(mon
     with serving(model, model.saved_tokenizer) as server:
         alone, beside = cost_beside(server, model.backbone, short, long, monkeypatch)
     assert beside[1] == alone[1] and alone[0] < beside[0] <= 3 * alone[0]
+
+
+def test_a_puzzle_that_has_settled_leaves_its_batch(monkeypatch):
+    model = tiny_solver(FLM, characters="0123456789", held_time=0.4)
+    evaluate, calls = model.evaluate, []
+
+    def sure_of_ones(input_ids, *inputs):
+        logits, carried = evaluate(input_ids, *inputs)
+        calls.append(len(input_ids))
+        return logits * 0 + (input_ids[:, :1, None] == one) * 100.0 * torch.arange(logits.shape[-1]), carried
+
+    one, options = model.saved_tokenizer("1")["input_ids"][0], {"sampler": "held", "num_steps": 65536, "seed": 0}
+    monkeypatch.setattr(model, "evaluate", sure_of_ones)
+    expected = LatentReasoningPipeline(model, model.saved_tokenizer)("111", **options)
+    with serving(model, model.saved_tokenizer) as server:
+        with server.held(num_steps=1):
+            hard, easy = server.queue([chat("222", **options), chat("111", **options)])
+        [choice] = read(easy)[1]["choices"]
+        hard.close()
+    assert {name: choice[name] for name in expected} == expected
+    assert server.batches == [1, 2] and calls.count(2) == expected["num_evaluations"] and len(calls) < 65536
 
 
 def test_spaces_at_the_ends_of_an_answer_are_kept(monkeypatch):

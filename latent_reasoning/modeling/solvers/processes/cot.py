@@ -90,7 +90,7 @@ class CoTForSequenceSolving(SequenceSolver):
         cache, steps, prompt_width = DynamicCache(), [], input_ids.shape[1]
         while active.any():
             if sampling.between_steps:
-                sampling.between_steps()
+                sampling.between_steps([])
             logits = self.backbone(input_ids, attention_mask, keep=1, cache=cache, prompt_width=prompt_width)
             input_ids = choose_tokens(token_probabilities(logits), sampling.noise, sampling.do_sample)
             token = input_ids[:, 0]

@@ -57,6 +57,7 @@ def hold_until_settled(
         if denoise.observer:
             denoise.observer.keep_answer(denoise.rows[better], done[better])
         if (leaving := done | (denoise.steps == sampling.num_steps)).any():
+            denoise.note_settled(denoise.rows[leaving], answers)
             prediction, unchanged = denoise.replace(leaving, prediction, unchanged)
             noise = sampling.noise.of_rows(denoise.in_batch)
     return answers

@@ -29,7 +29,7 @@ from transformers import DynamicCache, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import ModelOutput
 
 from latent_reasoning.modeling.core.portable import evaluating
-from latent_reasoning.modeling.core.prompts import clean_text, tokenize_prompts, tokenize_texts
+from latent_reasoning.modeling.core.prompts import clean_text, require_fits, tokenize_prompts, tokenize_texts
 from latent_reasoning.modeling.thoughts.atf.configuration_crvae import CRVAEConfig
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE, BackboneWrapper, InputLinear, sinusoids
 
@@ -165,7 +165,7 @@ class CRVAEModel(BackboneWrapper):
         """μ and log σ² `[N, latent_dim]` of all registers in the batch, row after row."""
         shift = (chunk_index - 1).clamp(min=0) * per_chunk
         ids, is_slot = _interleave(input_ids, chunk_index != PADDING, shift, chunk_index.amax(1) * per_chunk)
-        self.require_fits(ids.shape[1], "The prompt, the rationale and its registers take")
+        require_fits(self.config, ids.shape[1], "The prompt, the rationale and its registers take")
         slots = self.slot_in(sinusoids(torch.arange(per_chunk, device=ids.device), SLOT_FEATURES))
         embeds = self.get_input_embeddings()(ids.clamp(min=0))
         tokens = embeds[ids != IGNORE][chunk_index[chunk_index != PADDING] > PROMPT]
@@ -216,7 +216,7 @@ class CRVAEModel(BackboneWrapper):
         cache = DynamicCache(config=self.backbone.config)
         steps = [torch.full_like(token, IGNORE)]
         while (active := ~reading | (num_read < totals)).any():
-            self.require_fits(len(steps), "Decoding these registers takes at least")
+            require_fits(self.config, len(steps), "Decoding these registers takes at least")
             embeds = self.get_input_embeddings()(token)
             written = embeds + self._bind(register_means[rows, num_read // per_chunk - 1], num_written - 1)
             embeds = torch.where(reading[:, None], queued[rows, num_read], written).to(embeds.dtype)
