@@ -39,14 +39,18 @@ class Job:
     body: Body
     max_tokens: int
     options: dict[str, Any]
-    patience: int = 0  # in the worker's steps: at first, the most that the job takes itself
+    steps: int = 0  # the most that it takes
     work: int = 0  # the most calls of a network that one choice takes
+    rounds_waited: float = 0
 
     def __post_init__(self) -> None:
         self.seed = secrets.randbits(63) if self.body.seed is None else self.body.seed
         self.choices, self.stops = [Choice(self, index) for index in range(self.body.n)], self.body.stop
         self.report: Callable[[Update | Exception], None] = lambda event: None
         self.is_abandoned = False
+
+    def is_like(self, other: "Job") -> bool:
+        return (self.options, self.body.n) == (other.options, other.body.n)
 
     @property
     def is_over(self) -> bool:

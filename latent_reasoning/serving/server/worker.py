@@ -10,6 +10,7 @@ from latent_reasoning.modeling.core.portable import evaluating
 from latent_reasoning.serving.server.jobs import Abandoned, Job, Responder
 
 GATHER_SECONDS = 0.01  # how long an idle worker waits for more jobs
+MAX_WAIT = 64  # in rounds, of one step for each running batch
 
 logger = logging.getLogger(__name__)
 
@@ -112,7 +113,7 @@ class Worker:
         batch.seconds += perf_counter() - began
         self._batches = [other for other in self._batches if not other.dead]
         for job in self.waiting:
-            job.patience -= 1
+            job.rounds_waited += 1 / max(len(self._batches), 1)
 
     def _start_batch(self) -> None:
         with self._changed:
@@ -131,16 +132,15 @@ class Worker:
     def _is_due(self, job: Job) -> bool:
         """A new batch slows the others. So a job lets like ones gather, until they are as many as those that run.
 
-        It waits no more steps than it may take itself. A request has one batch at a time.
+        It waits no longer than it may take itself. A request has one batch at a time.
         """
         if any(other.body is job.body for other in self.running):
             return False
-        running = sum(self._can_share([job, other]) for other in self.running if not other.is_over)
-        return job.patience <= 0 or running <= sum(self._can_share([job, other]) for other in self.waiting)
+        running = sum(job.is_like(other) and not other.is_over for other in self.running)
+        return job.rounds_waited >= min(job.steps, MAX_WAIT) or running <= sum(map(job.is_like, self.waiting))
 
     def _can_share(self, jobs: list[Job]) -> bool:
-        is_alike = (jobs[0].options, jobs[0].body.n) == (jobs[-1].options, jobs[-1].body.n)
-        return is_alike and _rows(jobs) <= self.max_batch_size and self.responder.fit_together(jobs)
+        return jobs[0].is_like(jobs[-1]) and _rows(jobs) <= self.max_batch_size and self.responder.fit_together(jobs)
 
 
 def _rows(jobs: list[Job]) -> int:

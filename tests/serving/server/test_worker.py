@@ -100,9 +100,9 @@ def test_a_request_that_would_slow_several_like_it_waits_for_company_but_not_for
     with server.held(max_thoughts=0):
         long = server.queue([chat("1", max_tokens=4000)] * 3)
     wait_until(lambda: len(server.worker.running) == 3)
-    patience, answer = [], server.worker.responder.answer
-    server.worker.responder.answer = lambda jobs, pause: patience.append(jobs[0].patience) or answer(jobs, pause)
-    assert server.ask("1", max_tokens=2) and patience == [0]
+    waits, answer = [], server.worker.responder.answer
+    server.worker.responder.answer = lambda jobs, pause: waits.append(jobs[0].rounds_waited) or answer(jobs, pause)
+    assert server.ask("1", max_tokens=2) and waits == [6 + 2]
     assert server.call("/health")[1]["running"] >= 3
     for connection in long:
         connection.close()
