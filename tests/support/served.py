@@ -127,7 +127,9 @@ def cost_beside(server, network, short, long, monkeypatch):
     alone, before = cost(), len(rows)
     with closing(server.send(CHAT, long)):
         wait_until(lambda: len(rows) > before + 10)
-        return alone, cost()
+        beside = cost()
+        assert not server.worker.running[0].is_over
+    return alone, beside
 
 
 def wait_until(condition, seconds=30):

@@ -36,7 +36,9 @@ class ThoughtResponder:
         for n in (1, 2):
             options = {"min_thoughts": 1, "max_thoughts": 1}
             with self.grad_mode():
-                self.answer([Job([tokenizer.eos_token_id] * 2, Body(n=n), 2, options)], lambda: None)
+                self.answer(
+                    [Job([tokenizer.eos_token_id] * 2, Body.model_validate({"n": n}), 2, options)], lambda: None
+                )
 
     def prepare(self, prompt: Prompt, body: Body) -> Job:
         model, names = self.model, self.model.config.thinking_option_names()

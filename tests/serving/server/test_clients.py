@@ -50,6 +50,8 @@ def test_the_openai_client(server):
     with client.chat.completions.stream(**asked, stream_options={"include_usage": True}) as stream:
         whole = stream.get_final_completion()
     assert (whole.choices[0].message.content, whole.choices[0].finish_reason) == (ANSWER, "stop")
+    with client.chat.completions.stream(**asked, n=4, temperature=2) as stream:
+        assert [choice.index for choice in stream.get_final_completion().choices] == [0, 1, 2, 3]
     assert whole.usage.completion_tokens_details.reasoning_tokens == 8
     assert client.completions.create(model=model.id, prompt=QUESTION, seed=0).choices[0].text == ANSWER
     chunks = openai.OpenAI(base_url=server.url, api_key="none").completions.create(

@@ -80,7 +80,7 @@ def test_a_short_answer_does_not_wait_for_a_long_one_and_leaves_the_batch(server
 def test_a_short_request_beside_a_long_one_takes_at_most_three_times_as_much(server, pipe, monkeypatch, long):
     short = chat("7 + 1?", seed=0, min_thoughts=6, min_tokens=6)
     alone, beside = cost_beside(server, pipe.model.backbone, short, chat("1", **long), monkeypatch)
-    assert beside[1] == alone[1] and alone[0] < beside[0] <= 3 * alone[0] + long.get("n", 0)
+    assert beside[1] == alone[1] and 0 < beside[0] <= 3 * alone[0] + long.get("n", 0)
 
 
 @pytest.mark.parametrize("engine", [None, "compiled"])
