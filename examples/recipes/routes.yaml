@@ -4,7 +4,7 @@ dataset_name: routes
 eval_dataset_name: routes
 max_rows: 100000
 merge_phrases: false
-vocab_size: 384
+vocab_size: 400
 
 latent_dim: 32
 crvae:
@@ -14,23 +14,26 @@ crvae:
   initial_registers_per_chunk: 8
   registers_per_chunk: 1
   curriculum_fraction: 0.3
-  keep_order: true
   kl_floor: 1
   token_dropout: 0.3
-  max_steps: 1500
-  per_device_train_batch_size: 32
+  max_steps: 500
+  muon: true
+  num_scored_rows: 20
+  per_device_train_batch_size: 64
   per_device_eval_batch_size: 250
-  learning_rate: 3e-3
+  learning_rate: 5e-3
   adam_beta2: 0.98
   warmup_steps: 50
   logging_steps: 100
 
 backbone_config:
-  model_type: llama
+  model_type: qwen3
   hidden_size: 128
-  intermediate_size: 256
+  intermediate_size: 384
   num_hidden_layers: 6
   num_attention_heads: 4
+  num_key_value_heads: 4
+  head_dim: 32
   initializer_range: 0.05
   rope_parameters: {rope_type: default, rope_theta: 1000}
   max_position_embeddings: 2048
@@ -48,7 +51,10 @@ per_device_train_batch_size: 64
 per_device_eval_batch_size: 250
 train_sampling_strategy: group_by_length
 shuffle_length_groups: true
-learning_rate: 2e-3
+muon: true
+learning_rate: 4e-3
+lr_scheduler_type: warmup_stable_decay
+lr_scheduler_kwargs: {num_decay_steps: 800}
 adam_beta2: 0.98
 weight_decay: 0.05
 warmup_steps: 100

@@ -11,6 +11,8 @@ from latent_reasoning.modeling.core.options import require_int
 SPECIAL_TOKENS = {"pad_token": "<pad>", "eos_token": "<eos>"}
 CHARACTERS_PER_TOKEN = 5  # more than reasoning has under any common tokenizer
 CUT_TOKENS = 16  # more than a cut can add at the end of a text
+DIGIT_OR_BREAK = r"[\d\n]"
+WORD = r"[^\d\n\p{L}]?\p{L}+"  # with the space or sign before it, as Llama 3 and Qwen cut text
 SAMPLE_ROWS = 20_000
 
 
@@ -22,11 +24,12 @@ def build_tokenizer(traces: Dataset, vocab_size: int = 4096, merge_phrases: bool
     """
     alphabet = pre_tokenizers.ByteLevel.alphabet()
     require_int("vocab_size", vocab_size, len(alphabet) + len(SPECIAL_TOKENS))
+    pieces = DIGIT_OR_BREAK if merge_phrases else f"{WORD}|{DIGIT_OR_BREAK}"
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
         [
-            pre_tokenizers.Split(Regex(r"[\d\n]"), behavior="isolated"),
-            pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=not merge_phrases),
+            pre_tokenizers.Split(Regex(pieces), behavior="isolated"),
+            pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False),
         ]
     )
     tokenizer.decoder = decoders.ByteLevel()

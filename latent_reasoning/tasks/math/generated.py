@@ -6,13 +6,14 @@ from functools import partial
 from datasets import Dataset
 
 from latent_reasoning.tasks.math.arithmetic import generate_arithmetic
-from latent_reasoning.tasks.math.multiplication import generate_multiplication
+from latent_reasoning.tasks.math.multiplication import generate_multiplication, generate_typed_multiplication
 from latent_reasoning.tasks.routes import check_route, generate_routes
 
 # name: (split, number of rows) -> traces
 GENERATORS: dict[str, Callable[[str, int | None], Dataset]] = {
     "arithmetic": generate_arithmetic,
     "multiplication": generate_multiplication,
+    "multiplication_typed": generate_typed_multiplication,
     "routes": generate_routes,
     **{
         f"multiplication_{a}x{b}": partial(generate_multiplication, digits=(a, b))

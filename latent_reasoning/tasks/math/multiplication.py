@@ -17,6 +17,8 @@ from latent_reasoning.modeling.core.options import require_choice, require_int
 
 DEFAULT_ROWS = {"train": 100_000, "validation": 500, "test": 1_000}
 MAX_ROWS = 2_000_000
+SIGNS = ["*", " * ", "x", " x ", " X ", "×", " × ", " times "]
+FRAMES = ["{}", "{} =", "{} = ?", "{}?", "What is {}?", "what's {}", "Calculate {}."]
 
 
 def generate_multiplication(
@@ -38,18 +40,31 @@ def generate_multiplication(
     return Dataset.from_dict(
         {
             "prompt": [f"{a} * {b}" for a, b in pairs],
-            "rationale": [_working(a, b) for a, b in pairs],
+            "rationale": [_working(str(a), str(b)) for a, b in pairs],
             "answer": [str(a * b) for a, b in pairs],
         }
     )
+
+
+def generate_typed_multiplication(split: str = "train", num_rows: int | None = None) -> Dataset:
+    """Factors of one to four digits, in the spellings that people type. The working fills both up to four digits."""
+    require_choice("split", split, DEFAULT_ROWS)
+    rng, rows = random.Random(f"{split} typed"), []
+    while len(rows) < (num_rows or DEFAULT_ROWS[split]):
+        a, b = (rng.randrange(10 ** rng.choice([1, 2, 3, 3, 4, 4, 4])) for _ in range(2))
+        if _split_of(a, b) == split:
+            style = rng.choice(["", "", ","])
+            prompt = rng.choice(FRAMES).format(f"{a:{style}}{rng.choice(SIGNS)}{b:{style}}")
+            rows.append({"prompt": prompt, "rationale": _working(f"{a:04}", f"{b:04}"), "answer": str(a * b)})
+    return Dataset.from_list(rows)
 
 
 def _split_of(a: int, b: int) -> str:
     return {0: "test", 1: "validation"}.get(zlib.crc32(f"{min(a, b)} {max(a, b)}".encode()) % 10, "train")
 
 
-def _working(a: int, b: int) -> str:
-    left, right = ([int(digit) for digit in reversed(str(n))] for n in (a, b))
+def _working(a: str, b: str) -> str:
+    left, right = ([int(digit) for digit in reversed(n)] for n in (a, b))
     total, lines = 0, []
     for column in range(len(left) + len(right) - 1):
         total //= 10

@@ -66,6 +66,14 @@ class BaseConfig(CheckedOptions, SFTConfig):
     shuffle_length_groups: bool = field(
         default=True, metadata={"help": "With `group_by_length`, takes the batches in a random order, not by length."}
     )
+    muon: bool = field(default=False, metadata={"help": "Train the hidden matrices with Muon in place of AdamW."})
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.muon and not self.optim.startswith("adamw_torch"):
+            raise ValueError(f"`muon` goes with PyTorch's AdamW, not with `optim`={self.optim.value}.")
+        if self.muon and self.fp16:
+            raise ValueError("`muon` does not skip the steps in which `fp16` overflows: use `bf16`.")
 
 
 class BaseTrainer(PortableTrainer, SFTTrainer):

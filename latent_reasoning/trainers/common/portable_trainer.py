@@ -34,6 +34,7 @@ from latent_reasoning.trainers.common.lora import (
     save_merged,
     vouch_for_base,
 )
+from latent_reasoning.trainers.common.mixed_optimizer import MuonWithAdamW
 from latent_reasoning.trainers.common.whole_checkpoints import last_whole_checkpoint, list_parts, require_whole
 
 logger = logging.getLogger(__name__)
@@ -137,6 +138,11 @@ class PortableTrainer(Trainer):
         distinct = dict(self.model.named_parameters())
         if odd := [*(name for name in load_result.missing_keys if name in distinct), *load_result.unexpected_keys]:
             raise ValueError(f"The checkpoint does not fit the model: only one of them has `{odd[0]}`.")
+
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
+        if getattr(self.args, "muon", False) and self.optimizer is None:
+            self.optimizer: Any = MuonWithAdamW(self.core_model, self.args)
+        return super().create_optimizer(*args, **kwargs)
 
     def _get_train_sampler(self, *args: Any, **kwargs: Any) -> Sampler | None:
         sampler = super()._get_train_sampler(*args, **kwargs)

@@ -26,13 +26,13 @@ from latent_reasoning.modeling.solvers.backbones.looped_backbone import LoopedBa
 from latent_reasoning.modeling.solvers.solver_tokenizer import EOS_ID, PAD_ID, list_tokens
 from latent_reasoning.tasks.puzzles.solver_data import with_data
 from latent_reasoning.trainers.common.base import BaseConfig, BaseTrainer
+from latent_reasoning.trainers.common.mixed_optimizer import HIDDEN
 from latent_reasoning.trainers.common.portable_trainer import load_model_and_tokenizer
 from latent_reasoning.trainers.common.sharded_sampling import WholeCopy
 from latent_reasoning.trainers.solvers.ema import WeightAverage
 from latent_reasoning.trainers.solvers.endless_examples import EndlessExamples
 from latent_reasoning.trainers.solvers.held_training import HeldOptions, held_training
 from latent_reasoning.trainers.solvers.solver_batches import SolverCollator, prepare_examples, training_row
-from latent_reasoning.trainers.solvers.solver_optimizer import HIDDEN, MuonWithAdamW
 
 TRAINED_WEIGHTS_NAME = "trained_weights.safetensors"
 
@@ -53,16 +53,11 @@ class SequenceSolvingConfig(HeldOptions, BaseConfig):
     ema_decay: Share = field(
         default=0.9999, metadata={"help": "Decay of the weight average that is evaluated and saved; 0 turns it off."}
     )
-    muon: bool = field(default=False, metadata={"help": "Train the hidden matrices with Muon in place of AdamW."})
     augment: bool = field(default=False, metadata={"help": "Show each puzzle under a random symmetry."})
 
     def __post_init__(self) -> None:
         check_fields(self)
         super().__post_init__()
-        if self.muon and not self.optim.startswith("adamw_torch"):
-            raise ValueError(f"`muon` goes with PyTorch's AdamW, not with `optim`={self.optim.value}.")
-        if self.muon and self.fp16:
-            raise ValueError("`muon` does not skip the steps in which `fp16` overflows: use `bf16`.")
         if self.lr_scheduler_type == "cosine_with_min_lr" and not self.lr_scheduler_kwargs:  # type: ignore[has-type]
             self.lr_scheduler_kwargs = {"min_lr_rate": 0.01}
 
@@ -211,11 +206,6 @@ class SequenceSolvingTrainer(BaseTrainer):
         rows = zip(batch["input_ids"].tolist(), batch["answers"].tolist(), strict=True)
         examples = [(self.solver.read_prompt(prompt)[0], self.solver.answer_text(ids)) for prompt, ids in rows]
         return self.data_collator([training_row(self.puzzle, *pair, False) for pair in self.puzzle.augment(examples)])
-
-    def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
-        if self.args.muon and self.optimizer is None:
-            self.optimizer: Any = MuonWithAdamW(self.solver, self.args)
-        return super().create_optimizer(*args, **kwargs)
 
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
         with self.average.applied():

@@ -72,6 +72,7 @@ class ATFConfig(ThoughtConfig):
 
     # Filled in from the CR-VAE and the training data.
     crvae_hub_id: str | None = None
+    crvae_revision: str | None = None
     crvae_subfolder: str | None = None
     crvae_registers_per_chunk: int = 1
     crvae_mean: list[float] | None = None

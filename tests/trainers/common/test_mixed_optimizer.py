@@ -2,7 +2,7 @@ import torch
 from torch import nn
 
 from latent_reasoning import SequenceSolvingConfig
-from latent_reasoning.trainers.solvers.solver_optimizer import MuonWithAdamW
+from latent_reasoning.trainers.common.mixed_optimizer import MuonWithAdamW
 from tests.support.tiny_models import quick_args
 
 

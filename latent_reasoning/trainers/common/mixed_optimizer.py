@@ -1,4 +1,4 @@
-"""`torch.optim.Muon` for a solver's hidden matrices and AdamW for the rest, as the one optimiser of a Trainer."""
+"""`torch.optim.Muon` for a model's hidden matrices and AdamW for the rest, as the one optimiser of a Trainer."""
 
 import re
 from typing import Any
