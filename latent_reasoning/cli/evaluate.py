@@ -17,7 +17,7 @@ from latent_reasoning.runtime.processes import is_main_process, join_processes
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "Also: --split test, --limit N, --batch_size N, --seed 0, --compile. "
-        "For a solver: --num_steps 1 4 16, --samplers NAME..., --decodings greedy sampled, --paper_split, "
+        "For a solver: --num_steps 1 4 16, --samplers NAME..., --decodings greedy sampled, --columns, --paper_split, "
         "--num_timed 32. "
         "For math: --num_samples 16, --sweep OPTION VALUE..., --control swapped|noise, --thinking_budget N, "
         "--checker file.py:function, --columns, --single_answer, --engine NAME, "

@@ -24,6 +24,7 @@ class ExampleReader:
 
     def __init__(self, table: Table, columns: Columns | None, puzzle: Puzzle | None, name: str) -> None:
         self.puzzle, self.name, self.written_names = puzzle, name, table.column_names
+        self.is_sheet = bool(getattr(table, "delimiter", ""))
         present, self.sample = list(map(column_name, table.column_names)), sample_rows(table)
         given = input_column(present, for_solver=True)
         self.sources = {"input": [given] if given else [], "output": [c for c in OUTPUT_COLUMNS if c in present][:1]}
@@ -46,9 +47,9 @@ class ExampleReader:
         return "\n".join(parts)
 
     def answer(self, row: Row) -> str | None:
-        """None if the row has none. Without a puzzle, an empty text is an answer."""
+        """None if the row has none. An empty text is an answer only where a file can tell it from a missing one."""
         cells = self._cells(row, "output")
-        if all(cell is None or (self.puzzle and cell == "") for cell in cells):
+        if all(cell is None or (cell == "" and (self.puzzle or self.is_sheet)) for cell in cells):
             return None
         return "\n".join(require_text(cell, "output") for cell in cells)
 

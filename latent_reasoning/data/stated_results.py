@@ -21,7 +21,7 @@ def result_in(text: str, question: str) -> str:
         return marked
     sentences = [sentence for sentence in SENTENCE_END.split(text) if sentence.strip()]
     is_prose = len(WORD.findall(text)) > 2 and (len(sentences) > 1 or text.endswith((".", "!")) or "=" in text)
-    if not is_prose and not (len(sentences) > 1 and re.search(r"\d *[-+*/×÷] *[\d.]+ *=", text)):
+    if not is_prose and not (len(sentences) > 1 and re.search(r"\d *[-+*/×÷(] *[\d.]+\)? *=", text)):
         return text
     if re.search(r"\b(Prove|Show that)\b", question):
         return ""
@@ -44,8 +44,10 @@ def marked_result(text: str) -> str | None:
 
 
 def _conclusion(sentence: str, given: set[str]) -> str:
-    """Its only value after the last `=`, apart from numbers that the question gave."""
-    conclusion = f"So {sentence.rpartition('=')[2]}"
+    """Its only value after the last `=`, apart from numbers that the question gave, and from its reason."""
+    claim = re.split(r"(?<=\w),? (?:because|since) ", sentence)[0]
+    conclusion = f"So {(claim if NUMBER.search(claim) else sentence).rpartition('=')[2]}"
+    conclusion = re.sub(r"(?<=\d)/(?=[a-z]{3})", " ", conclusion)  # as in `$28/month`
     without_given = re.sub(
         r"(?<= )\$?([\d.,]*\d)(?=[.,]?(?: |$))", lambda n: "some" if n[1] in given else n[0], conclusion
     )

@@ -1,7 +1,9 @@
 """Opens a table: a Hub id, a folder or a file. `datasets` is slow to import, so text files do without it."""
 
+import hashlib
 import itertools
 import re
+import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -38,7 +40,10 @@ class FileRows:
     """
 
     def __init__(self, path: Path, read: Callable[[Path], Numbered], limit: int | None, delimiter: str = "") -> None:
-        self.read, self.limit, self.delimiter = partial(read, path), limit, delimiter
+        self.read: Callable[[], Numbered] = partial(read, path)
+        self.limit, self.delimiter = limit, delimiter
+        if not path.is_file():  # a pipe gives its rows only once
+            self.read = partial(iter, list(itertools.islice(read(path), limit)))
         if not (first := list(itertools.islice(self.read(), min(limit or ROWS_FOR_COLUMNS, ROWS_FOR_COLUMNS)))):
             raise ValueError(f"Cannot read {path}: it has no rows.")
         self.column_names = list(dict.fromkeys(name for _, row in first for name in row if name not in (PLACE, REASON)))
@@ -104,17 +109,46 @@ def _load_parquet(path: Path, limit: int | None) -> "Dataset":
 
 
 def _load_repository(source: str, name: str | None, split: str, limit: int | None) -> "Dataset":
-    """CSV cells stay text unless the card declares their types: read as a number, an 81-digit Sudoku overflows."""
-    from datasets import Dataset, exceptions, load_dataset, load_dataset_builder
+    from datasets import exceptions
 
-    builder = load_dataset_builder(source, name)
-    is_untyped_csv = builder.name == "csv" and builder.info.features is None
-    options: dict[str, Any] = {"converters": dict.fromkeys(range(MAX_CSV_COLUMNS), str)} if is_untyped_csv else {}
     try:
         if limit and re.fullmatch(r"[\w.]+", split):  # a stream knows no `train[:10%]`
-            stream = load_dataset(source, name, split=split, streaming=True, **options)
-            return Dataset.from_list(list(itertools.islice(stream, limit)))  # `take` would fetch one file more
-        table = load_dataset(source, name, split=split, **options)
+            return _first_rows(source, name, split, limit)
+        table = _load_dataset(source, name, split, streaming=False)
     except exceptions.DatasetGenerationError as error:
         raise ValueError(f"Cannot read the files of {source} as one table: {error.__cause__ or error}") from None
     return table.take(min(limit, len(table))) if limit else table
+
+
+def _first_rows(source: str, name: str | None, split: str, limit: int) -> "Dataset":
+    """They are streamed into the cache, as they may not fit in memory, and a run may go on without a network."""
+    from datasets import Dataset, config
+    from datasets.arrow_writer import ArrowWriter
+
+    key = hashlib.sha256(repr((source, name, split, limit)).encode()).hexdigest()[:32]
+    file = Path(config.HF_DATASETS_CACHE, "latent_reasoning", "first_rows", f"{key}.arrow")
+    try:
+        stream = _load_dataset(source, name, split, streaming=True)
+    except ConnectionError:
+        if not file.exists():
+            raise
+        return Dataset.from_file(str(file))
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=file.parent) as scratch:  # other processes may be at the same file
+        with ArrowWriter(path=str(draft := Path(scratch, file.name)), features=stream.features) as writer:
+            # `take` would fetch one file more.
+            for row in itertools.islice(stream.decode(False) if stream.features else stream, limit):
+                writer.write(row)
+            writer.finalize()
+        draft.replace(file)
+    return Dataset.from_file(str(file))
+
+
+def _load_dataset(source: str, name: str | None, split: str, streaming: bool) -> Any:
+    """CSV cells stay text unless the card declares their types: read as a number, an 81-digit Sudoku overflows."""
+    from datasets import load_dataset, load_dataset_builder
+
+    builder = load_dataset_builder(source, name)
+    is_untyped_csv = builder.name == "csv" and builder.info.features is None
+    options = {"converters": dict.fromkeys(range(MAX_CSV_COLUMNS), str)} if is_untyped_csv else {}
+    return load_dataset(source, name, split=split, streaming=streaming, **options)

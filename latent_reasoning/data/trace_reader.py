@@ -126,6 +126,8 @@ class TraceReader:
         answer = as_text([cells[column] for column in self.answer_columns])
         if self.answer_columns in ([], self.work_columns):
             result = self._result_in(work, cells)
+            if result == work.text and self.layout is not reply and re.search(r"[A-Za-z]{2}\s+[A-Za-z]{2}", result):
+                result = ""  # a reply may be just its answer, but words under `solution` are working
             return Trace("" if work.rationale == result else work.rationale, result, work.solution)
         may_be_worked = "answer" in self.chosen or self.answer_columns[0] in WORKED_COLUMNS
         result = self._result_in(as_written(answer), cells) if may_be_worked else as_text(unpacked(answer))

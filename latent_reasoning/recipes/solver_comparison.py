@@ -84,7 +84,10 @@ def _sweep_for(run: dict[str, Any], evaluation: dict[str, Any]) -> Sweep:
     """Keeps the samplers that the run's method has. Without `data`, a run is tested on its own source's test split."""
     recipe, model_options, _ = parse_solver_recipe(run)
     config = recipe_config(recipe, model_options)
-    own, sweep = solver_class(recipe.method).samplers_for(config), Sweep.from_options(evaluation, config)
+    own, sweep = (
+        solver_class(recipe.method).samplers_for(config),
+        Sweep.from_options({"columns": recipe.columns, **evaluation}, config),
+    )
     samplers = [name for name in sweep.samplers or own if name in own]
     if not samplers:
         raise ValueError(f"`samplers` holds none of {run['method']}'s: {', '.join(own)}.")

@@ -3,6 +3,7 @@
 import dataclasses
 import random
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from datasets import Dataset, concatenate_datasets
@@ -52,6 +53,7 @@ class SolverRecipe:
         metadata={"help": "Train on ever new puzzles of the generator `data`. Its split sets the lengths."},
     )
     eval_data: str | None = field(default=None, metadata={"help": "Validation data. By default it comes from `data`."})
+    columns: dict | None = field(default=None, metadata={"help": "A table's own names for `input` and `output`."})
     paper_split: bool = field(default=False, metadata={"help": "Split `data` as the paper splits Sudoku-Extreme."})
     max_train_examples: int | None = field(default=None, metadata={"help": "A cap on the training examples."})
     max_eval_examples: int = field(default=1000, metadata={"help": "A cap on the validation examples."})
@@ -125,12 +127,13 @@ def plan_solver(options: Options) -> list[Stage]:
 
 def _load_splits(recipe: SolverRecipe) -> tuple[Dataset, Dataset]:
     require_int("max_eval_examples", recipe.max_eval_examples, 1)
-    train = load_examples(recipe.data, recipe.task, "train", recipe.max_train_examples, recipe.paper_split)
+    load = partial(load_examples, task=recipe.task, columns=recipe.columns)
+    train = load(recipe.data, split="train", limit=recipe.max_train_examples, paper_split=recipe.paper_split)
     if recipe.eval_data is not None:
-        return train, load_examples(recipe.eval_data, recipe.task, "validation", recipe.max_eval_examples)
+        return train, load(recipe.eval_data, split="validation", limit=recipe.max_eval_examples)
     if recipe.paper_split or parse_generator(recipe.data, recipe.task):
-        return train, load_examples(
-            recipe.data, recipe.task, "validation", recipe.max_eval_examples, recipe.paper_split
+        return train, load(
+            recipe.data, split="validation", limit=recipe.max_eval_examples, paper_split=recipe.paper_split
         )
     return _hold_out(train, recipe.max_eval_examples, with_data(recipe.task))
 

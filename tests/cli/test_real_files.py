@@ -85,10 +85,12 @@ def test_a_sheets_row_of_totals_is_not_answered_as_a_question(tmp_path, capsys):
     assert "line 3, data row 2: a row of totals" in refused["error"]
 
 
-def test_a_solvers_empty_outputs_are_kept_and_pointed_out(tmp_path, caplog):
+def test_a_sheets_empty_cell_is_no_answer_for_a_solver_and_an_empty_json_string_is(tmp_path):
     (tmp_path / "a.csv").write_text("input,output\nsum,mus\n21,\n")
-    assert load_examples(tmp_path / "a.csv")["output"] == ["mus", ""]
-    assert "1 of 2 outputs are empty" in caplog.text and "line 3" in caplog.text
+    with pytest.raises(ValueError, match=r"line 3, .* use JSON"):
+        load_examples(tmp_path / "a.csv")
+    (tmp_path / "a.json").write_text('{"input": "21", "output": ""}')
+    assert load_examples(tmp_path / "a.json")["output"] == [""]
 
 
 @pytest.mark.parametrize("gold", [18, 18.0, "18", "18.0"])

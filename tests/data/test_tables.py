@@ -1,6 +1,7 @@
 import csv
 import itertools
 import json
+import os
 
 import datasets
 import pytest
@@ -141,3 +142,24 @@ def test_a_limit_fetches_only_the_files_that_it_needs(tmp_path):
     for source in (tmp_path, tmp_path / "train-00000-of-00002.parquet"):
         assert open_table(source, limit=2).to_dict() == {"question": ["a", "b"]}
     assert not list(datasets.config.HF_DATASETS_CACHE.glob(f"{tmp_path.name}/**/*.arrow"))
+
+
+def test_rows_that_were_fetched_serve_again_without_a_network(tmp_path, monkeypatch):
+    def offline(*_, **__):
+        raise ConnectionError("offline")
+
+    (tmp_path / "train.csv").write_text("question\n007\n008\n009\n")
+    fetched = open_table(tmp_path, limit=2).to_dict()
+    monkeypatch.setattr(datasets, "load_dataset_builder", offline)
+    assert open_table(tmp_path, limit=2).to_dict() == fetched == {"question": ["007", "008"]}
+    with pytest.raises(ConnectionError):
+        open_table(tmp_path, limit=3)
+
+
+def test_a_pipe_loses_no_input():
+    reading, writing = os.pipe()
+    os.write(writing, b"One?\nTwo?\n")
+    os.close(writing)
+    table = read_inputs(f"/dev/fd/{reading}", None)
+    os.close(reading)
+    assert cells(table) == cells(table) == [{"input": "One?"}, {"input": "Two?"}]

@@ -9,6 +9,7 @@ from datasets import Dataset
 from latent_reasoning import load_examples, load_traces
 from latent_reasoning.cli.main import main
 from latent_reasoning.pipelines.latent_reasoning_pipeline import LatentReasoningPipeline
+from latent_reasoning.recipes.solver_recipe import plan_solver
 from latent_reasoning.tasks.math.math_problems import load_problems
 from latent_reasoning.tasks.math.math_rewards import to_math_prompts
 
@@ -68,6 +69,8 @@ def test_choices_that_may_be_counted_from_0_or_from_1_are_refused(save):
         ("Each is worth a lot. She is left with $1,250.50 in all.", "1250.5"),
         ("There are 5 figs left.", "5"),
         ("First 9-4=5, so the answer is 5, since 3 more are unripe.", "5"),
+        ("She eats some. She has 5 left, because 9 minus 4 equals 5.", "5"),
+        ("Halve it: 10/2=5\nSo she pays $5/month.", "5"),
         ("No, since 9 is odd.", "No"),
         *[(whole, whole) for whole in ("Ann is a wug.", "3 days and 4 hours", "x = 5", "A>C>F", "10% decrease")],
     ],
@@ -177,3 +180,18 @@ def test_a_solvers_evaluation_takes_columns(save, tmp_path):
     )
     assert main(["eval", "countdown", "--data", file, *flags, "--output_dir", str(tmp_path / "out")]) == 0
     assert json.loads((tmp_path / "out/results.json").read_text())["scores"][0]["num_examples"] == 1
+
+
+@pytest.mark.parametrize("test_row", [{"s": STORY, "q": ASK}, {"question": f"{STORY} {ASK}"}])
+def test_a_test_set_to_exclude_may_have_the_users_columns_or_known_ones(test_row, save):
+    file = save(*({"s": story, "q": ASK, "answer": "so #### 5"} for story in (STORY, "Bo has 5.")))
+    kept = load_traces(file, columns={"prompt": ["s", "q"]}, exclude=save(test_row, name="a.csv"))
+    assert kept["prompt"] == [f"Bo has 5.\n{ASK}"]
+
+
+def test_a_solvers_recipe_takes_columns(save, tmp_path):
+    file = save(*({"a": str(n), "b": "x", "c": str(n + 1)} for n in range(20)))
+    options = {"method": "flm", "data": file, "columns": {"input": ["a", "b"], "output": "c"}}
+    [stage] = plan_solver({**options, "output_dir": str(tmp_path / "run")})
+    rows = [row for part in stage.load_data().values() for row in part]
+    assert len(rows) == 20 and {"input": "7\nx", "output": "8"} in rows

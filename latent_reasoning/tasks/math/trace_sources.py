@@ -130,7 +130,11 @@ def _without_test(rows: Dataset, source: TraceSource) -> Dataset:
     if source.exclude is None:
         return rows
     test = _load(TraceSource(source.exclude, split="test"))
-    questions = BadRows().usable(source.exclude, test, TraceReader(test, None, source.exclude).question)
+    try:
+        reader = TraceReader(test, source.columns, source.exclude)
+    except ValueError:  # a public test set need not have the columns of the user's own file
+        reader = TraceReader(test, None, source.exclude)
+    questions = BadRows().usable(source.exclude, test, reader.question)
     excluded = {_problem_key(question) for _, question in questions}
     keys = map(_problem_key, map(question_text, rows["prompt"][:]))
     return rows.select([n for n, key in enumerate(keys) if key not in excluded])

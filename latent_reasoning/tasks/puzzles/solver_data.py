@@ -138,9 +138,6 @@ def _checked(reader: ExampleReader, rows: Iterable[Row], bad_rows: BadRows, labe
     if unsolved:
         message = "%s: left out %d of %d puzzles, which have no solution. The first is at %s."
         logger.warning(message, origin, len(unsolved), len(unsolved) + len(examples), unsolved[0])
-    if empty := [example[PLACE] for example in examples if example["output"] == ""]:
-        message = "%s: %d of %d outputs are empty, and count as the right answer. The first is at %s."
-        logger.warning(message, origin, len(empty), len(examples), empty[0])
     return Dataset.from_list(examples)
 
 
@@ -158,7 +155,9 @@ def _generate(task: Task, sizes: list[int], split: str, limit: int | None) -> Da
 
 def _example(text: str, answer: str | None, puzzle: Puzzle | None, needs_answer: bool) -> tuple[str, str | None]:
     if puzzle is None:
-        return text, require_text(answer, "output")
+        if answer is None:
+            raise ValueError('The output is missing. If it is meant to be empty, use JSON, where that is "".')
+        return text, answer
     text = puzzle.parse(text)
     if answer is None and not needs_answer:
         return text, puzzle.solve(text) if puzzle.defines("solve") else None

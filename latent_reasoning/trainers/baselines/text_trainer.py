@@ -11,6 +11,7 @@ from trl import SFTTrainer
 
 from latent_reasoning.data.bad_rows import REASON, drop_rows
 from latent_reasoning.data.row_maps import map_uncached
+from latent_reasoning.data.tokenizer import far_too_long
 from latent_reasoning.hub_cards.card import ModelDescription
 from latent_reasoning.modeling.core.prompts import (
     THINK_TAGS,
@@ -107,10 +108,12 @@ class TextTrainer(PortableTrainer, SFTTrainer):
         opening, closing = self.tags
         start = [] if _template_tag(tokenizer) == "<think>" else [opening]
 
-        def example(prompt: list[int], rationale: list[int], answer: list[int]) -> dict[str, list[int] | int | str]:
+        def example(
+            prompt: list[int], rationale: list[int], answer: list[int], skipped: bool
+        ) -> dict[str, list[int] | int | str]:
             completion = [*start, *rationale, closing, *answer, tokenizer.eos_token_id]
             reason = f"taking more than {limit} positions" if len(prompt) + len(completion) > limit else ""
-            if len(rationale) > args.max_rationale_length:
+            if skipped or len(rationale) > args.max_rationale_length:
                 reason = f"a rationale of more than {args.max_rationale_length} tokens"
             labels = ([IGNORE] * len(prompt) if args.completion_only_loss else prompt) + completion
             return {
@@ -120,9 +123,14 @@ class TextTrainer(PortableTrainer, SFTTrainer):
                 REASON: reason,
             }
 
+        def count_tokens(texts: list[str]) -> list[int]:
+            return list(map(len, tokenize_texts(texts, tokenizer)))
+
         def tokenize(batch: dict[str, list]) -> dict[str, list]:
-            texts = (tokenize_texts(batch[column], tokenizer) for column in ("rationale", "answer"))
-            rows = list(map(example, tokenize_prompts(batch["prompt"], tokenizer), *texts))
+            skipped = far_too_long(batch["rationale"], count_tokens, args.max_rationale_length)
+            rationales = ["" if skip else text for text, skip in zip(batch["rationale"], skipped, strict=True)]
+            rationale_ids, answer_ids = (tokenize_texts(texts, tokenizer) for texts in (rationales, batch["answer"]))
+            rows = list(map(example, tokenize_prompts(batch["prompt"], tokenizer), rationale_ids, answer_ids, skipped))
             return {column: [row[column] for row in rows] for column in rows[0]}
 
         tokenized = map_uncached(traces, tokenize, "Tokenizing", remove_columns=traces.column_names)

@@ -69,8 +69,8 @@ def test_puzzles_without_a_solution_are_left_out_and_counted(tmp_path, caplog):
 
 
 def test_an_own_table_keeps_leading_zeros_and_any_length(tmp_path):
-    rows = load(tmp_path, "own.csv", "input,output\n0010,0001\n7,\n", None)
-    assert rows == [{"input": "0010", "output": "0001"}, {"input": "7", "output": ""}]
+    rows = load(tmp_path, "own.csv", "input,output\n0010,0001\n7,00\n", None)
+    assert rows == [{"input": "0010", "output": "0001"}, {"input": "7", "output": "00"}]
 
 
 def test_the_papers_split_is_consecutive_training_rows(monkeypatch):
