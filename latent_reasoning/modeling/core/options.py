@@ -8,7 +8,7 @@ import difflib
 import inspect
 import math
 from collections.abc import Callable, Collection, Iterable
-from functools import cache, partial
+from functools import partial
 from numbers import Integral, Real
 from typing import Annotated, Any, get_args
 
@@ -84,17 +84,13 @@ Flag = Annotated[bool, require_flag]
 
 
 def check_fields(options: Any) -> None:
-    for name, hint in _annotations(type(options)).items():
+    """Reads the annotations as written, since `HfArgumentParser` strips the checks from `dataclasses.fields`."""
+    bases = reversed(type(options).__mro__)
+    for name, hint in {name: hint for base in bases for name, hint in inspect.get_annotations(base).items()}.items():
         if type(None) in get_args(hint) and getattr(options, name, None) is not None:
             hint = get_args(hint)[0]
         for check in filter(callable, getattr(hint, "__metadata__", ())):
             check(name, getattr(options, name))
-
-
-@cache
-def _annotations(cls: type) -> dict[str, Any]:
-    """As written: `HfArgumentParser` strips the checks from the types in `dataclasses.fields`."""
-    return {name: hint for base in reversed(cls.__mro__) for name, hint in inspect.get_annotations(base).items()}
 
 
 def _span(low: float, high: float) -> str:
