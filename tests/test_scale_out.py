@@ -15,10 +15,10 @@ from tests.support.work_on_two_processes import MATH, MAZES, sharded_step
 from tests.test_crashes import ATF, command
 
 
-@pytest.fixture(scope="module", params=[("torchrun", 29644), ("accelerate", 29645)], ids=lambda pair: pair[0])
+@pytest.fixture(scope="module", params=["torchrun", "accelerate"])
 def launched(request, tmp_path_factory):
-    (launcher, port), folder = request.param, tmp_path_factory.mktemp("launched")
-    run_on_two_processes("tests.support.work_on_two_processes", folder, port=port, launcher=launcher)
+    folder = tmp_path_factory.mktemp("launched")
+    run_on_two_processes("tests.support.work_on_two_processes", folder, launcher=request.param)
     return folder, *(json.loads((folder / f"{rank}.json").read_text()) for rank in range(2))
 
 
@@ -72,7 +72,7 @@ def test_the_fsdp2_config_trains_resumes_and_saves_self_contained_checkpoints(tm
     for name, changes in {"full": {"backbone_config": tied}, "lora": {"lora": {"r": 2}}}.items():
         (tmp_path / name).mkdir()
         command({**ATF, "max_steps": 4, **changes}, tmp_path / name, "unused")
-    run_on_two_processes("tests.support.fsdp_on_two_processes", tmp_path, port=29646, launcher="fsdp2")
+    run_on_two_processes("tests.support.fsdp_on_two_processes", tmp_path, launcher="fsdp2")
     for name in ("full", "lora"):
         whole, resumed = (AutoModel.from_pretrained(tmp_path / name / run) for run in ("whole", "resumed"))
         torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), atol=0, rtol=0)

@@ -141,7 +141,7 @@ def test_two_processes_train_the_weights_of_one(backbone, data, tmp_path):
     command = ["train", str(EXAMPLES / "recipes/atf_gsm8k_short.yaml"), *flags]
     assert main([*command, "--output_dir", str(tmp_path / "one"), "--per_device_train_batch_size", "8"]) == 0
     flags = ["--output_dir", tmp_path / "two", "--per_device_train_batch_size", 4]
-    run_on_two_processes("latent_reasoning", *command, *flags, port=29640)
+    run_on_two_processes("latent_reasoning", *command, *flags)
     one, two = (load_file(tmp_path / name / "model.safetensors") for name in ("one", "two"))
     torch.testing.assert_close(one, two, atol=1e-5, rtol=1e-4)
 

@@ -84,7 +84,5 @@ def test_coconuts_curriculum_runs_on_two_processes(starts):
     _, text = starts["llama"]
     folder, data = text.parent / "two", text.parent / "data.json"
     flags = ["--model_name_or_path", str(text), "--dataset_name", str(data), "--max_steps", "10"]
-    run_on_two_processes(
-        "latent_reasoning", "train", RECIPES / "coconut_gpt2.yaml", "--output_dir", folder, *flags, port=29671
-    )
+    run_on_two_processes("latent_reasoning", "train", RECIPES / "coconut_gpt2.yaml", "--output_dir", folder, *flags)
     assert load_pipeline(str(folder))("What is 1 plus 1?", max_new_tokens=2)["num_thoughts"] == 6

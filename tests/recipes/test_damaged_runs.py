@@ -200,9 +200,9 @@ def test_no_other_run_writes_into_the_folder_during_or_after_a_first_stage(stopp
 def test_under_a_launcher_every_process_is_refused_before_any_writes(stopped, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
     with locked(tmp_path / "run"):
-        run_on_two_processes("tests.recipes.refused_on_two_processes", port=29651)
+        run_on_two_processes("tests.recipes.refused_on_two_processes")
         assert [file.name for file in (tmp_path / "run").iterdir()] == ["_lock"]
-    run_on_two_processes("latent_reasoning", "train", "atf.yaml", port=29652)
+    run_on_two_processes("latent_reasoning", "train", "atf.yaml")
     assert "rng_state_1.pth" in json.loads((tmp_path / "run/checkpoint-3/_parts.json").read_text())
 
 

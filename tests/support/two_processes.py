@@ -1,6 +1,7 @@
 """Real DDP on a CPU."""
 
 import os
+import socket
 import subprocess
 import sys
 
@@ -14,6 +15,8 @@ LAUNCHERS = {
 }
 
 
-def run_on_two_processes(module, *arguments, port, launcher="torchrun"):
+def run_on_two_processes(module, *arguments, launcher="torchrun"):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
     command = [sys.executable, "-m", *LAUNCHERS[launcher].split(), port, "-m", module, *arguments]
     subprocess.run(list(map(str, command)), env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"}, check=True, timeout=600)

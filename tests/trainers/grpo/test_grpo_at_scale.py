@@ -9,7 +9,7 @@ from tests.trainers.grpo.test_atf_grpo_trainer import build, moved_by_training
 
 @pytest.mark.slow
 def test_two_processes_share_a_prompts_group(tmp_path):
-    run_on_two_processes("tests.trainers.grpo.grpo_on_two_processes", tmp_path, port=29642)
+    run_on_two_processes("tests.trainers.grpo.grpo_on_two_processes", tmp_path)
     first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2))
     assert first["world_size"] == 2 and first["weights"] == second["weights"]
     assert first["rewards"] != second["rewards"] and first["log"]["grad_norm"] > 0

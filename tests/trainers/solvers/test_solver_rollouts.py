@@ -155,7 +155,7 @@ def test_each_of_two_processes_saves_its_own_rollouts(tmp_path):
     recipe = {"method": "flm", "data": "maze5", "max_train_examples": 32, "max_eval_examples": 4, "max_steps": 3}
     recipe |= {"model_name_or_path": "maze", "muon": True, "augment": True, "output_dir": str(tmp_path / "out")}
     (tmp_path / "recipe.yaml").write_text(json.dumps({**recipe, "use_cpu": True}))
-    run_on_two_processes("latent_reasoning", "train", tmp_path / "recipe.yaml", port=29643)
+    run_on_two_processes("latent_reasoning", "train", tmp_path / "recipe.yaml")
     first, second = (file.read_bytes() for file in tmp_path.glob("out/checkpoint-3/rollouts_*"))
     assert first != second
 

@@ -163,7 +163,7 @@ def test_a_mistake_in_a_recipe_is_named(change, message, tmp_path):
 def test_a_recipe_trains_and_evaluates_on_two_processes(tmp_path):
     recipe = {**own_recipe(tmp_path), "max_steps": 4, "per_device_train_batch_size": 9, "use_cpu": True}
     (tmp_path / "recipe.yaml").write_text(json.dumps(recipe))
-    run_on_two_processes("latent_reasoning", "train", tmp_path / "recipe.yaml", port=29641)
+    run_on_two_processes("latent_reasoning", "train", tmp_path / "recipe.yaml")
     state = json.loads((tmp_path / "out" / "trainer_state.json").read_text())
     assert state["epoch"] == pytest.approx(4 / 3)  # 54 rows make three steps of 2 × 9
     assert "eval_exact_match" in state["log_history"][-1]
