@@ -2,7 +2,7 @@
 #
 #     latent-reasoning compare examples/recipes/compare_gsm8k_qwen3.yaml
 #
-# HOURS
+# An estimate from its 7e17 FLOPs, at the 80 TFLOP/s that small batches may reach on an H100: two and a half hours.
 # For your own GPU, `latent-reasoning train examples/recipes/atf_gsm8k_qwen3.yaml --dry_run` times one of the three.
 recipe: atf_gsm8k_qwen3.yaml
 output_dir: runs/compare_gsm8k_qwen3

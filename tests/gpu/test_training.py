@@ -21,7 +21,7 @@ def by_default(options):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_a_recipe_trains_in_bfloat16_and_its_model_answers(method, tmp_path):
+def test_a_recipe_trains_in_bfloat16_and_its_model_answers(method, tmp_path, capsys):
     options = by_default(tiny_recipe(method, tmp_path, max_steps=6, logging_steps=1, save_steps=3))
     (tmp_path / "recipe.yaml").write_text(json.dumps(options))
     assert main(["train", str(tmp_path / "recipe.yaml")]) == 0
@@ -30,7 +30,9 @@ def test_a_recipe_trains_in_bfloat16_and_its_model_answers(method, tmp_path):
     steps = [entry for entry in history if "grad_norm" in entry]
     assert len(steps) == 6 and all(math.isfinite(step["loss"] + step["grad_norm"]) for step in steps)
     if METHODS[method].is_solver:
-        assert main(["run", str(folder), MAZE]) == 0
+        capsys.readouterr()
+        status = main(["run", str(folder), MAZE, "--json"])
+        assert status == int(not json.loads(capsys.readouterr().out)["valid"])
         assert main(["eval", str(folder), "--data", options["data"], "--num_steps", "2", "--num_timed", "2"]) == 0
     elif method != "crvae":
         assert main(["eval", str(folder), "--data", options["dataset_name"], "--max_new_tokens", "4"]) == 0

@@ -319,12 +319,25 @@ def evaluating(model: torch.nn.Module) -> Iterator[None]:
     for config, _ in flash:
         config._attn_implementation = "sdpa"
     try:
-        yield
+        with without_cudnn_attention():
+            yield
     finally:
         for module in training:
             module.training = True
         for config, attention in flash:
             config._attn_implementation = attention
+
+
+@contextmanager
+def without_cudnn_attention() -> Iterator[None]:
+    """On recent GPUs SDPA prefers cuDNN's kernel, which plans anew for every shape: each token's, and each batch's."""
+    was_enabled = torch.backends.cuda.cudnn_sdp_enabled()
+    is_chosen = not torch.backends.cuda.mem_efficient_sdp_enabled()  # by the caller's own `sdpa_kernel`
+    torch.backends.cuda.enable_cudnn_sdp(was_enabled and is_chosen)
+    try:
+        yield
+    finally:
+        torch.backends.cuda.enable_cudnn_sdp(was_enabled)
 
 
 def attention_of(config: PreTrainedConfig) -> str | None:

@@ -8,6 +8,7 @@ from transformers import PreTrainedModel
 
 from latent_reasoning.modeling.core.engine import Engine
 from latent_reasoning.modeling.core.options import require_choice, require_flag
+from latent_reasoning.modeling.core.portable import evaluating
 from latent_reasoning.modeling.core.prompts import align_right
 from latent_reasoning.modeling.core.text_options import TextOptions
 from latent_reasoning.modeling.core.torch_engine import TorchEngine
@@ -57,7 +58,7 @@ def write_text(
     """The answer ids of a causal LM that has no thoughts. It may be wrapped, as by PEFT."""
     backbone = next(module for module in model.modules() if isinstance(module, PreTrainedModel))
     ids, mask = align_right(input_ids, attention_mask)
-    with engine(backbone, ids.shape[1] + options.max_new_tokens) as runner:
+    with engine(backbone, ids.shape[1] + options.max_new_tokens) as runner, evaluating(model):
         logits = runner.prefill(backbone.get_input_embeddings()(ids), mask, state=False).logits
         if options.num_samples > 1:
             rows = torch.arange(len(ids), device=ids.device).repeat_interleave(options.num_samples)

@@ -22,7 +22,7 @@ from transformers.trainer_utils import TrainOutput
 
 from latent_reasoning.hub_cards.card import ModelDescription, build_card, published_options
 from latent_reasoning.modeling.core.checkpoint_files import read_json
-from latent_reasoning.modeling.core.portable import PortableConfig
+from latent_reasoning.modeling.core.portable import PortableConfig, without_cudnn_attention
 from latent_reasoning.modeling.thoughts.lora_base import BASE_FOLDER
 from latent_reasoning.runtime.failures import writing
 from latent_reasoning.runtime.folders import write_json, write_text
@@ -111,6 +111,7 @@ class PortableTrainer(Trainer):
         if not math.isfinite(losses["loss"]):
             raise FloatingPointError(f"The loss is not finite at step {self.state.global_step + 1}: {losses}. {ADVICE}")
 
+    @without_cudnn_attention()
     def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> TrainOutput:
         if resume_from_checkpoint is True:  # with none to be found, the Trainer says so
             resume_from_checkpoint = last_whole_checkpoint(Path(self.args.output_dir)) or True

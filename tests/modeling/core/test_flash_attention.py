@@ -3,12 +3,14 @@
 import pytest
 import torch
 from datasets import Dataset
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import AutoModel, PreTrainedModel
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
 
 from latent_reasoning import ATFForCausalLM, SequenceSolvingConfig, SequenceSolvingTrainer
 from latent_reasoning.cli.loading import load_model
+from latent_reasoning.evaluation.reasoners import build_reasoner
 from latent_reasoning.modeling.core import portable
 from latent_reasoning.recipes.methods import METHODS
 from latent_reasoning.recipes.recipe import plan_stages
@@ -93,3 +95,15 @@ def test_no_way_of_loading_takes_the_hubs_layer_kernels_unasked(tmp_path):
     loaded = [AutoModel.from_pretrained(ours), load_model(ours)[0], load_model(plain)[0], wrapped]
     assert [model.use_kernels for model in loaded] == [False] * 4
     assert AutoModel.from_pretrained(ours, use_kernels=True).use_kernels
+
+
+def test_cudnns_attention_is_off_while_a_model_trains_or_answers_unless_it_was_chosen(tmp_path):
+    (model, tokenizer), solver, seen = tiny_atf(), tiny_solver(FLM), set()
+    for network in (model.backbone, solver.backbone):
+        network.register_forward_pre_hook(lambda *_: seen.add(torch.backends.cuda.cudnn_sdp_enabled()))
+    for reasoner in (build_reasoner(network, tokenizer, max_new_tokens=2) for network in (model, model.backbone)):
+        reasoner.answer([[11, 12]], range(1), 1, 0)
+    SequenceSolvingTrainer(solver, quick_args(SequenceSolvingConfig, tmp_path), ROWS).train()
+    assert seen == {False} and torch.backends.cuda.cudnn_sdp_enabled()
+    with sdpa_kernel(SDPBackend.CUDNN_ATTENTION), portable.evaluating(model):
+        assert torch.backends.cuda.cudnn_sdp_enabled()
