@@ -10,12 +10,11 @@ from latent_reasoning.checkpoints import locate
 from latent_reasoning.hub_cards.card import is_hub_id
 from latent_reasoning.recipes import recipe_data
 from latent_reasoning.recipes.backbone_recipe import lora_config, refuse_trl_names
+from latent_reasoning.recipes.methods import METHODS
 from latent_reasoning.recipes.run_folder import as_begun
 from latent_reasoning.recipes.stage import Data, Options, Outline, Stage, parse_options
 from latent_reasoning.tasks.grading.checkers import default_checker, load_checker
 from latent_reasoning.tasks.math.math_rewards import read_math_prompts
-from latent_reasoning.trainers.grpo.atf_grpo_config import ATFGRPOConfig
-from latent_reasoning.trainers.grpo.atf_grpo_trainer import ATFGRPOTrainer
 
 DATA_OPTIONS = tuple(name for name in recipe_data.DATA_OPTIONS if name != "answer_style")
 
@@ -34,10 +33,10 @@ class GRPORecipe:
 
 
 def plan_grpo(given: Options) -> list[Stage]:
-    options = as_begun("atf_grpo", given)
+    method, options = METHODS["atf_grpo"], as_begun("atf_grpo", given)
     refuse_trl_names(options)
     own = {name: value for name, value in options.items() if name not in DATA_OPTIONS}
-    recipe, args = parse_options(own, GRPORecipe, ATFGRPOConfig)
+    recipe, args = parse_options(own, GRPORecipe, method.args_class)
     source, peft_config = locate(recipe.model_name_or_path), lora_config(recipe.lora)
     sources = recipe_data.source_names(options)
     checker = load_checker(options.get("checker") or default_checker(sources))
@@ -53,7 +52,7 @@ def plan_grpo(given: Options) -> list[Stage]:
 
     def build_trainer(model: str, data: Data) -> Trainer:
         reward = checker.reward if checker.name else None
-        return ATFGRPOTrainer(model, reward, args, peft_config=peft_config, read_layout=False, **data)
+        return method.trainer_class(model, reward, args, peft_config=peft_config, read_layout=False, **data)
 
     starts_from = {"model_name_or_path": recipe.model_name_or_path}
     return [Stage("atf_grpo", given, args, sources, starts_from, load_data, outline, lambda _: source, build_trainer)]

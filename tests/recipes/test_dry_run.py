@@ -66,7 +66,9 @@ def test_steps_and_flops_are_those_of_a_real_epoch(method, tmp_path):
     sizes = {"hidden_size": 64, "num_hidden_layers": 3, "attn_implementation": "eager"}
     own = {"model": sizes} if method == "flm" else {"attn_implementation": "eager"}
     options = tiny_recipe(method, tmp_path, max_steps=-1, num_train_epochs=1, **own)
-    options |= {"per_device_train_batch_size": 1, "gradient_accumulation_steps": 3}
+    options |= {"per_device_train_batch_size": 1, "gradient_accumulation_steps": 2}
+    if method != "flm":
+        sums(3).to_json(options["dataset_name"])  # counting is slow
     [cost] = dry_run(options, num_gpus=1)
     trainer = prepare_trainer(plan_stages(options)[0])
     with FlopCounterMode(display=False) as counter:

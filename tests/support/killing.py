@@ -11,7 +11,14 @@ from latent_reasoning.trainers.atf import encoding
 
 # Forked from a server that has done the slow imports.
 PROCESSES = multiprocessing.get_context("forkserver")
-PRELOADED = ("cli.evaluate", "cli.train", "recipes.atf_grpo_recipe", "recipes.atf_recipe", "recipes.solver_recipe")
+PRELOADED = (
+    "cli.evaluate",
+    "cli.train",
+    "recipes.atf_grpo_recipe",
+    "trainers.grpo.atf_grpo_trainer",
+    "recipes.atf_recipe",
+    "recipes.solver_recipe",
+)
 PROCESSES.set_forkserver_preload([__name__, *(f"latent_reasoning.{module}" for module in PRELOADED)])
 
 
