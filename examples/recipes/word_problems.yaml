@@ -10,4 +10,7 @@ model_description: >-
   It solves English word problems with a few equations. It has learned from 4,000 problems of GSM8K (Cobbe et al.,
   2021), GSM8K-Aug (Deng et al., 2023), ParaMAWPS (Raiyan et al., 2023) and MathCAMPS (Mishra et al., 2024), and is often
   wrong where a problem takes more than two steps.
+card_examples: ["A hall has 4,800 seats and 1,900 are taken. How many are free?"]
 merge_adapter: false
+max_new_tokens: 128
+max_steps: 320  # about an hour of one core, in which it reads 2,560 of the rows

@@ -1,7 +1,6 @@
 """Which stage of a thought model fails: the codec, the head, the stop or the answer. Each is tried on its own."""
 
 import itertools
-from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -14,6 +13,7 @@ from tqdm.auto import tqdm
 from transformers import PreTrainedTokenizerBase
 
 from latent_reasoning.data.trace_layouts import as_text
+from latent_reasoning.evaluation.codec_scores import codec_scores, encode_traces, in_batches, swapped
 from latent_reasoning.evaluation.reasoners import greedy_unless_asked
 from latent_reasoning.modeling.core.options import require_int
 from latent_reasoning.modeling.core.portable import evaluating
@@ -25,6 +25,8 @@ from latent_reasoning.modeling.thoughts.thought_model import ThoughtModel, is_th
 from latent_reasoning.tasks.grading.checkers import load_checker
 
 CHECKS = {
+    "codec_gain": "Codec: what the thoughts tell of the answer, beyond another row's",
+    "codec_tokens": "Codec: tokens predicted rightly",
     "codec_from_means": "Codec: steps returned exactly, from means",
     "codec_from_samples": "Codec: the same from samples",
     "codec_swapped": "Codec: the same with another row's registers",
@@ -37,15 +39,15 @@ CHECKS = {
     "accuracy_swapped": "Accuracy with another problem's thoughts",
     "constant_guess": "Always the commonest answer",
 }
-SOUND_CODEC = 0.9  # of the steps
+SOUND_CODEC = 0.1  # the least `codec_gain`
 NOTABLE_LOSS = 0.05  # of the problems
 VERDICTS = {
-    "codec": "The codec fails: it returns {codec_from_means:.1%} of the steps, so the thoughts lose the working. "
-    "Give the CR-VAE more steps, `keep_order: true` or smaller chunks.",
+    "codec": "The codec fails: its thoughts tell {codec_gain:.1%} more of the answer than another row's. Give the "
+    "CR-VAE more steps or more rows, `keep_order: true` or smaller chunks.",
     "answer": "The answer fails: even from the gold thoughts, {answer_from_gold:.1%} are right. Train longer, with "
-    "`start_at_tokens: true` on a pretrained backbone.",
+    "`start_at_tokens: true` on a pretrained backbone, or with smaller chunks if the thoughts lose what it needs.",
     "head": "The head fails: the gold thoughts give {answer_from_gold:.1%}, and its own {accuracy_at_true_count:.1%}. "
-    "Train longer, with `next_chunk_bytes`, or try more `thought_guidance`.",
+    "Train longer, raise `thought_loss_weight`, or try more `thought_guidance`.",
     "stop": "The stop fails: the true count gives {accuracy_at_true_count:.1%}, and its own {accuracy:.1%}. Check "
     "`max_thoughts` and `stop_margin`, or raise `stop_loss_weight`.",
     "model": "The model is no better than the constant guess. It has no codec, so its stages cannot be told apart.",
@@ -65,8 +67,8 @@ class Diagnosis:
     def stage(self) -> str:
         """A broken codec, since all else rests on it; or else the stage that loses the most problems."""
         scores = self.scores
-        if "codec_from_means" in scores:
-            if scores["codec_from_means"] < SOUND_CODEC:
+        if "codec_gain" in scores:
+            if scores["codec_gain"] < SOUND_CODEC:
                 return "codec"
             ladder = [1.0, *(scores[name] for name in ("answer_from_gold", "accuracy_at_true_count", "accuracy"))]
             losses = dict(zip(("answer", "head", "stop"), (a - b for a, b in itertools.pairwise(ladder)), strict=True))
@@ -97,12 +99,12 @@ def diagnose(model: ThoughtModel, traces: Dataset, batch_size: int = 16, seed: i
     scores = {
         "accuracy": accuracy,
         "accuracy_without_thoughts": trial.run("Without thoughts", [chain[:0] for chain in own])[0],
-        "accuracy_swapped": trial.run("Swapped thoughts", _swapped(own))[0],
+        "accuracy_swapped": trial.run("Swapped thoughts", swapped(own))[0],
         "constant_guess": trial.checker.constant_guess(trial.questions, trial.golds),
     }
     if hasattr(model, "get_crvae") and model.config.max_thoughts > 0:
         crvae = model.get_crvae().to(model.device)
-        gold = _encode(crvae, traces, batch_size)
+        gold = encode_traces(crvae, traces, batch_size)
         scores |= codec_scores(crvae, traces, batch_size, seed)
         most = max(map(len, gold))
         _, unstopped = trial.run("Without the stop", min_thoughts=most, max_thoughts=most)
@@ -114,26 +116,6 @@ def diagnose(model: ThoughtModel, traces: Dataset, batch_size: int = 16, seed: i
             "stops_at_true_count": fmean(len(a) == len(b) for a, b in zip(own, gold, strict=True)),
         }
     return Diagnosis({name: scores[name] for name in CHECKS if name in scores}, len(traces))
-
-
-def codec_scores(crvae: CRVAEModel, traces: Dataset, batch_size: int = 16, seed: int = 0) -> dict[str, float]:
-    """The shares of the rationales' lines that come back exactly, and in their place."""
-    tokenizer, means = crvae.saved_tokenizer, _encode(crvae, traces, batch_size)
-    with torch.random.fork_rng([crvae.device] if crvae.device.type == "cuda" else []):
-        torch.manual_seed(seed)
-        samples = _encode(crvae, traces, batch_size, sample=True)
-    tokens = [list(itertools.chain(*chunks)) for chunks in crvae.chunks(traces["rationale"][:], tokenizer)]
-    gold = [text.splitlines() for text in tokenizer.batch_decode(tokens, skip_special_tokens=True)]
-
-    def score(registers: list[Tensor]) -> float:
-        decoded = (ids for part in _batches(registers, batch_size) for ids in crvae.decode(part).tolist())
-        return _share_equal(gold, (tokenizer.decode(ids, skip_special_tokens=True).splitlines() for ids in decoded))
-
-    return {
-        "codec_from_means": score(means),
-        "codec_from_samples": score(samples),
-        "codec_swapped": score(_swapped(means)),
-    }
 
 
 class Trial:
@@ -172,7 +154,7 @@ class Trial:
         return fmean(verdicts), [chains[row] for row in rows]
 
     def batches(self) -> list[list[int]]:
-        return _batches(sorted(range(len(self.prompts)), key=lambda row: len(self.prompts[row])), self.batch_size)
+        return in_batches(sorted(range(len(self.prompts)), key=lambda row: len(self.prompts[row])), self.batch_size)
 
 
 def _next_thought_score(trial: Trial, crvae: CRVAEModel, gold: list[Tensor], rationales: list[str]) -> float:
@@ -199,29 +181,8 @@ def _next_thought_score(trial: Trial, crvae: CRVAEModel, gold: list[Tensor], rat
                 drawn[row] = model.denormalize(draws)
     places = sorted((place, row) for row, chain in enumerate(gold) for place in range(0, len(chain), per_chunk))
     texts, exact = crvae.chunk_texts(rationales), []
-    for part in _batches(places, trial.batch_size):
+    for part in in_batches(places, trial.batch_size):
         continued = [torch.cat([gold[row][:place], drawn[row][place : place + per_chunk]]) for place, row in part]
         decoded = zip(part, crvae.decode_chunks(continued), strict=True)
         exact += [chunks[-1] == texts[row][place].strip() for (place, row), chunks in decoded]
     return fmean(exact)
-
-
-def _encode(crvae: CRVAEModel, traces: Dataset, batch_size: int, sample: bool = False) -> list[Tensor]:
-    batches = traces.iter(batch_size)
-    return [row for batch in batches for row in crvae.encode(batch["prompt"], batch["rationale"], sample=sample)]
-
-
-def _share_equal(gold: Iterable[list[str]], decoded: Iterable[list[str]]) -> float:
-    return fmean(
-        place < len(found) and text.strip() == found[place].strip()
-        for wanted, found in zip(gold, decoded, strict=True)
-        for place, text in enumerate(wanted)
-    )
-
-
-def _swapped(chains: list[Tensor]) -> list[Tensor]:
-    return chains[1:] + chains[:1]
-
-
-def _batches(items: list, size: int) -> list[list]:
-    return [items[start : start + size] for start in range(0, len(items), size)]

@@ -1,25 +1,29 @@
 """`method: atf` trains a CR-VAE, and then an ATF model on its registers."""
 
+import heapq
 from functools import partial
 from pathlib import Path
 
-from transformers import AutoConfig
+import numpy as np
+from transformers import AutoConfig, AutoTokenizer, PreTrainedModel
 
-from latent_reasoning.data.bad_rows import drop_rows
-from latent_reasoning.evaluation.diagnosis import codec_scores
-from latent_reasoning.modeling.core.options import require_known, require_number
+from latent_reasoning.modeling.core.options import require_known
+from latent_reasoning.modeling.core.prompts import tokenize_texts
+from latent_reasoning.modeling.core.text_options import default_max_new_tokens
 from latent_reasoning.modeling.thoughts.atf.crvae_link import require_crvae_fits
-from latent_reasoning.modeling.thoughts.atf.modeling_crvae import CRVAEModel
+from latent_reasoning.modeling.thoughts.atf.modeling_crvae import cut_rationales
+from latent_reasoning.modeling.thoughts.thought_config import MAX_THOUGHTS
 from latent_reasoning.recipes.backbone_recipe import BackboneRecipe
+from latent_reasoning.recipes.codec_check import CodecCheck
 from latent_reasoning.recipes.recipe_data import DATA_OPTIONS
 from latent_reasoning.recipes.run_folder import STAGES_FOLDER, trained_without
-from latent_reasoning.recipes.stage import Data, Options, Stage
-from latent_reasoning.trainers.atf.atf_sft_trainer import ATFSFTConfig
+from latent_reasoning.recipes.stage import Data, Options, Stage, field_names
 from latent_reasoning.trainers.atf.crvae_trainer import curriculum_stages
-from latent_reasoning.trainers.atf.encoding import tokenize_rationales
-from latent_reasoning.trainers.common.base import length_limit
 
-CHECKED_ROWS = 100
+MEASURED_ROWS = 500
+# `chunk_size: auto` is the first of these that cuts nine rationales in ten into at most a few chunks.
+CHUNK_SIZES = (8, 16, 32, 64, 128)
+FEW_CHUNKS = 8
 
 # The CR-VAE stage takes these from the top of the recipe, unless its own section sets them.
 SHARED_OPTIONS = (
@@ -44,8 +48,7 @@ def plan_atf(options: Options) -> list[Stage]:
     atf = BackboneRecipe("atf", options)
     stage, earlier = atf.stage(), []
     atf.args.encoding_cache_dir = atf.args.encoding_cache_dir or str(stage.folder / STAGES_FOLDER / "registers")
-    min_accuracy = options.get("min_codec_accuracy") or 0
-    require_number("min_codec_accuracy", min_accuracy, 0, 1)
+    check = CodecCheck(**{name: options[name] for name in field_names(CodecCheck) if options.get(name)})
     if atf.config.max_thoughts == 0:
         return [stage]
     if isinstance(section := options.get("crvae"), dict):
@@ -53,6 +56,8 @@ def plan_atf(options: Options) -> list[Stage]:
         earlier.append(codec.stage())
         # Loading the ATF stage's data also meets that stage's mistakes, hours before it starts.
         earlier[0].load_data = lambda: stage.data
+        if section.get("chunk_size") == "auto":
+            earlier[0].load_data = lambda: _choose_chunk_size(codec, stage.data)
         source, config = str(earlier[0].folder), codec.config
     elif isinstance(section, str):
         source, config = section, AutoConfig.from_pretrained(section, trust_remote_code=False)
@@ -61,8 +66,11 @@ def plan_atf(options: Options) -> list[Stage]:
     require_crvae_fits(config, atf.config)
     stage.starts_from["crvae"] = source
     stage.build_trainer = partial(atf.build_trainer, crvae=source)
-    if min_accuracy:
-        stage.check = partial(_require_sound_codec, source, min_accuracy, atf.args)
+    stage.build_model = partial(_build_with_budgets, atf, source)
+    if check != CodecCheck():
+        if not (options.get("eval_dataset_name") or "hold_out" in atf.options):
+            raise ValueError("A codec is checked on unseen rows: give an `eval_dataset_name`, or `hold_out: 0.05`.")
+        stage.check = partial(check.run, source, atf.args)
     return [*earlier, stage]
 
 
@@ -70,24 +78,36 @@ def _codec_recipe(atf: Options, section: Options, folder: Path) -> BackboneRecip
     require_known(section, section.keys() - {"method", *DATA_OPTIONS})
     shared = {name: atf[name] for name in (*SHARED_OPTIONS, *DATA_OPTIONS) if name in atf}
     options = {**shared, "output_dir": str(folder), **section}
+    if options.get("chunk_size") == "auto":
+        del options["chunk_size"]
     codec = BackboneRecipe("crvae", {**_backbone_options(atf, options), **options})
     curriculum_stages(codec.args.initial_registers_per_chunk, codec.config.registers_per_chunk)
     return codec
 
 
-def _require_sound_codec(source: str, min_accuracy: float, args: ATFSFTConfig, data: Data) -> None:
-    crvae = CRVAEModel.from_pretrained(source).to(args.device)
-    traces = data.get("eval_dataset", data["train_dataset"])
-    limits = args.max_rationale_length, length_limit(args, crvae.config), crvae.config.registers_per_chunk
-    first = traces.select(range(min(len(traces), CHECKED_ROWS)))
-    rows = drop_rows(tokenize_rationales(first, crvae, crvae.saved_tokenizer, *limits), "the codec's check")
-    share = codec_scores(crvae, rows, args.per_device_eval_batch_size)["codec_from_means"]
-    if share < min_accuracy:
-        raise ValueError(
-            f"The codec returns {share:.1%} of the steps exactly, and `min_codec_accuracy` is "
-            f"{min_accuracy:.0%}: the head would learn thoughts that have lost the working. Train the "
-            "codec longer (`--crvae.max_steps`) in another `--output_dir`, or go on with `--min_codec_accuracy 0`."
-        )
+def _choose_chunk_size(codec: BackboneRecipe, data: Data) -> Data:
+    rows = data["train_dataset"]
+    texts = rows.select(range(0, len(rows), max(len(rows) // MEASURED_ROWS, 1)))["rationale"][:]
+    tokenizer = codec.load_tokenizer(rows)
+    typical = np.quantile([sum(map(len, row)) for row in cut_rationales(texts, tokenizer, codec.config)], 0.9)
+    size = next((size for size in CHUNK_SIZES if typical <= FEW_CHUNKS * size), CHUNK_SIZES[-1])
+    codec.model_options["chunk_size"] = size * codec.config.registers_per_chunk
+    return data
+
+
+def _build_with_budgets(atf: BackboneRecipe, source: str, data: Data) -> PreTrainedModel:
+    """A budget that the recipe leaves open is raised to what the longest rows need."""
+    model, rows = atf.build_model(data), data["train_dataset"]
+    rationales, answers = (heapq.nlargest(MEASURED_ROWS, rows[name], key=len) for name in ("rationale", "answer"))
+    if "max_thoughts" not in atf.options:
+        codec, tokenizer = AutoConfig.from_pretrained(source), AutoTokenizer.from_pretrained(source)
+        most = max(map(len, cut_rationales(rationales, tokenizer, codec)))
+        most = min(most, 2 * atf.args.max_rationale_length // codec.chunk_size)  # longer rows are dropped
+        model.config.max_thoughts = min(max(model.config.max_thoughts, most * codec.registers_per_chunk), MAX_THOUGHTS)
+    longest = 1 + max(map(len, tokenize_texts(answers, model.saved_tokenizer)))
+    if atf.backbone.max_new_tokens is None and longest > default_max_new_tokens(model.generation_config):
+        model.generation_config.max_new_tokens = longest
+    return model
 
 
 def _backbone_options(atf: Options, crvae: Options) -> Options:

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from latent_reasoning.evaluation.evaluators import Report
 
 PACKAGE = "latent_reasoning"
-ATF_OPTIONS = ("crvae", "min_codec_accuracy")
+ATF_OPTIONS = ("crvae", "min_codec_accuracy", "min_codec_gain")
 
 
 @dataclass(frozen=True)

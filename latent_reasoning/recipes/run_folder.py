@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 RECIPE_RECORD, INPUTS_RECORD, FINISHED_MARK, STAGES_FOLDER = "_recipe.json", "_inputs.json", "_finished", "_stages"
 OVERWRITTEN = ("README.md", "config.json", "tokenizer*.json", "*.py")
 FREE_TO_CHANGE = re.compile(
-    r"disable_tqdm|report_to|run_name|push_to_hub|output_dir|min_codec_accuracy|model_description|card_examples"
+    r"disable_tqdm|report_to|run_name|push_to_hub|output_dir|min_codec_\w+|model_description|card_examples"
     r"|(log|logging|save|hub)_\w+"
 )
 NOT_OPTIONS = (*REMOVED, "format_version")

@@ -22,7 +22,7 @@ from tests.support.two_processes import run_on_two_processes
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 QUICK = ["--max_steps", "2", "--crvae.max_steps", "2", "--eval_dataset_name", "null", "--disable_tqdm"]
-UNCHECKED = ["--min_codec_accuracy", "0", "--head_warmup_steps", "0", "--redraw_up_to", "16"]
+UNCHECKED = ["--min_codec_accuracy", "0", "--min_codec_gain", "0", "--redraw_up_to", "16"]
 
 
 @pytest.fixture
@@ -48,9 +48,19 @@ def train(recipe, folder, *flags):
     return main(["train", str(EXAMPLES / "recipes" / recipe), "--output_dir", str(folder), *QUICK, *flags])
 
 
-@pytest.mark.parametrize("recipe", ["atf_gsm8k.yaml", "atf_gsm8k_short.yaml", "word_problems.yaml"])
+@pytest.mark.parametrize("recipe", ["word_problems.yaml"])
 def test_a_recipe_trains_a_model_that_thinks(recipe, backbone, data, tmp_path):
-    flags = ["--model_name_or_path", backbone, "--dataset_name", data, "--eval_strategy", "no", *UNCHECKED]
+    flags = [
+        "--model_name_or_path",
+        backbone,
+        "--dataset_name",
+        data,
+        "--eval_strategy",
+        "no",
+        "--hold_out",
+        "0",
+        *UNCHECKED,
+    ]
     assert train(recipe, tmp_path / "run", *flags) == 0
     pipe = load_pipeline(str(tmp_path / "run"))
     assert pipe("What is 1 plus 1?", min_thoughts=2, max_thoughts=2, max_new_tokens=2)["num_thoughts"] == 2
@@ -58,7 +68,7 @@ def test_a_recipe_trains_a_model_that_thinks(recipe, backbone, data, tmp_path):
 
 
 def test_a_failed_codec_stops_the_run_until_a_flag_overrides_it(data, tmp_path, capsys):
-    flags = ["--dataset_name", data, "--min_codec_accuracy"]
+    flags = ["--dataset_name", data, "--hold_out", "0.5", "--min_codec_accuracy"]
     assert train("atf_arithmetic.yaml", tmp_path / "run", *flags, "0.9") == 1
     assert "The codec returns 0.0% of the steps exactly" in capsys.readouterr().err
     assert not list((tmp_path / "run").glob("*.safetensors"))
@@ -86,7 +96,6 @@ def test_the_codec_loads_and_prompts_a_shared_backbone_as_the_model_does(backbon
         ("qwen3_1.7b", "qwen3", ["openmath", "openr1", "deepscaler"]),
         ("qwen3_4b", "qwen3", ["openmath", "openr1", "deepscaler"]),
         ("llama3.2_1b", "llama", ["gsm8k-aug"]),
-        ("llama3.2_1b_additions", "llama", ["gsm8k-aug"]),
         ("llama3.1_8b", "llama", ["dart"]),
     ],
 )

@@ -8,6 +8,7 @@ method: atf
 output_dir: runs/atf
 model_name_or_path: HuggingFaceTB/SmolLM2-360M
 answer_style: working
+hold_out: 0.05
 
 latent_dim: 32
 crvae:
@@ -23,7 +24,7 @@ crvae:
   vocab_size: 2048
   merge_phrases: false
   hide_numbers: true
-  chunk_size: 16
+  chunk_size: auto
   keep_order: true
   registers_per_chunk: 1
   kl_weight: 0.02
@@ -38,6 +39,7 @@ crvae:
   warmup_steps: 0.05
   logging_steps: 200
   save_total_limit: 1
+min_codec_gain: 0.1
 
 lora: {r: 16, lora_alpha: 32}
 head_hidden_size: 256
@@ -51,7 +53,6 @@ thought_guidance: 2
 start_at_tokens: true
 head_learning_rate: 6e-4
 encoding_batch_size: 128
-max_new_tokens: 128
 
 num_train_epochs: 1
 per_device_train_batch_size: 8

@@ -10,7 +10,7 @@ from transformers import PreTrainedTokenizerBase
 
 from latent_reasoning.data.bad_rows import drop_rows
 from latent_reasoning.data.traces import to_traces
-from latent_reasoning.evaluation.diagnosis import codec_scores
+from latent_reasoning.evaluation.codec_scores import codec_scores
 from latent_reasoning.hub_cards.card import ModelDescription
 from latent_reasoning.modeling.core.options import Count, number, require_int
 from latent_reasoning.modeling.thoughts.atf.modeling_crvae import (
@@ -56,7 +56,7 @@ class CRVAETrainingConfig(AdapterOptions, ScoringOptions, BaseConfig):
 
 
 class CRVAETrainer(BaseTrainer):
-    """Takes any data set that `load_traces` can read. Evaluation also logs the shares of steps decoded exactly."""
+    """Takes any data set that `load_traces` can read. Evaluation also logs the `codec_scores`."""
 
     _tag_names = ["trl", "cr-vae"]
     _name = "CR-VAE"
@@ -89,7 +89,7 @@ class CRVAETrainer(BaseTrainer):
         limits = args.max_rationale_length, length_limit(args, self.core_model.config), self.stages[0]
         tokenized = tokenize_rationales(traces, self.core_model, tokenizer, *limits)
         rows = drop_rows(tokenized, f"the {names[-1]} set")
-        self.note_scored(rows.select_columns(["prompt", "rationale"]), args, names[-1])
+        self.note_scored(rows.select_columns(["prompt", "rationale", "answer"]), args, names[-1])
         return rows.select_columns(["input_ids", "chunk_index", "length"])
 
     def scores(self, traces: Dataset) -> dict[str, float]:

@@ -72,7 +72,9 @@ def test_in_bfloat16_the_heads_stay_float32_and_both_models_run(tmp_path):
 
 def test_a_new_flow_head_starts_at_zero_velocity():
     tokenizer = tiny_tokenizer()
-    head = ATFForCausalLM.from_backbone(backbone_config(tokenizer), tokenizer, latent_dim=4).thought_head
+    head = ATFForCausalLM.from_backbone(
+        backbone_config(tokenizer), tokenizer, latent_dim=4, head_type="flow"
+    ).thought_head
     noise = torch.randn(5, 4)
     assert torch.equal(head.sample(torch.randn(5, 32), noise, 4, 1.0), noise)
 

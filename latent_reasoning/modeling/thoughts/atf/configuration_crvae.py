@@ -10,7 +10,7 @@ class CRVAEConfig(WrapperConfig):
     """
     Args:
         latent_dim: The size of a register.
-        chunk_size: The most tokens in a chunk.
+        chunk_size: The most tokens in a chunk. In a recipe's `crvae` section, `auto` takes it from the data.
         chunk_by: `tokens` cuts a rationale every `chunk_size` tokens; `lines` also cuts it at each line's end,
             and `numbers` before each number as well.
         keep_order: Binds each token to its place in the chunk on the two shortcuts, which are otherwise blind to

@@ -58,13 +58,7 @@ class CRVAEModel(BackboneWrapper):
         self.post_init()
 
     def chunks(self, rationales: list[str], tokenizer: PreTrainedTokenizerBase) -> list[list[list[int]]]:
-        """The token ids of each chunk of each rationale."""
-        if self.config.hide_numbers:
-            rationales = [re.sub(NUMBER, "#", text) for text in rationales]
-        pieces = [_pieces(text, self.config.chunk_by) for text in rationales]
-        distinct = list({piece for row in pieces for piece in row})
-        ids, size = dict(zip(distinct, tokenize_texts(distinct, tokenizer), strict=True)), self.config.chunk_size
-        return [[ids[p][i : i + size] for p in row for i in range(0, len(ids[p]), size)] for row in pieces]
+        return cut_rationales(rationales, tokenizer, self.config)
 
     def chunk_texts(self, rationales: list[str]) -> list[list[str]]:
         """The text that each register of each rationale stands for."""
@@ -181,6 +175,12 @@ class CRVAEModel(BackboneWrapper):
 
     def _reconstruction_loss(self, registers: Tensor, input_ids: Tensor, chunk_index: Tensor, per_chunk: int) -> Tensor:
         """The summed cross-entropy of the rationale's tokens, and of the EOS after each chunk."""
+        return self.token_losses(*self.decoder_sequence(registers, input_ids, chunk_index, per_chunk))[1].sum()
+
+    def decoder_sequence(
+        self, registers: Tensor, input_ids: Tensor, chunk_index: Tensor, per_chunk: int
+    ) -> tuple[Tensor, Tensor]:
+        """The decoder's input embeddings `[B, L, d]`, and what it should predict at each of them."""
         shift = chunk_index * per_chunk - (chunk_index == PROMPT).sum(1, keepdim=True)
         ids, is_register = _interleave(input_ids, chunk_index > PROMPT, shift, chunk_index.amax(1) * per_chunk)
         following = F.pad(ids[:, 1:], (0, 1), value=IGNORE)
@@ -192,8 +192,7 @@ class CRVAEModel(BackboneWrapper):
         register_means = registers.unflatten(0, (-1, per_chunk)).mean(1)
         shortcut = self._bind(register_means[_chunk_numbers(chunk_index)], _places(chunk_index))
         embeds = embeds.index_put((ids != IGNORE,), embeds[ids != IGNORE] + shortcut)
-        embeds = embeds.index_put((is_register,), registers)
-        return self.token_losses(embeds, labels)[1].sum()
+        return embeds.index_put((is_register,), registers), labels
 
     def _bind(self, vectors: Tensor, places: Tensor) -> Tensor:
         """With `keep_order`, flips the signs of `[N, d]` by a pattern that is nearly orthogonal between places."""
@@ -228,6 +227,18 @@ class CRVAEModel(BackboneWrapper):
             reading = ~writing | (token == config.eos_token_id)
             num_written = (num_written + 1).masked_fill(reading, 0)
         return [row[row != IGNORE] for row in torch.stack(steps, dim=1)]
+
+
+def cut_rationales(
+    rationales: list[str], tokenizer: PreTrainedTokenizerBase, config: CRVAEConfig
+) -> list[list[list[int]]]:
+    """The token ids of each chunk of each rationale."""
+    if config.hide_numbers:
+        rationales = [re.sub(NUMBER, "#", text) for text in rationales]
+    pieces = [_pieces(text, config.chunk_by) for text in rationales]
+    distinct = list({piece for row in pieces for piece in row})
+    ids, size = dict(zip(distinct, tokenize_texts(distinct, tokenizer), strict=True)), config.chunk_size
+    return [[ids[p][i : i + size] for p in row for i in range(0, len(ids[p]), size)] for row in pieces]
 
 
 def pad_examples(input_ids: list[list[int]], chunk_index: list[list[int]]) -> dict[str, Tensor]:

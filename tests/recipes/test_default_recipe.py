@@ -1,0 +1,78 @@
+"""`latent-reasoning train atf`, on a tiny backbone."""
+
+import random
+
+import pytest
+from datasets import Dataset
+from transformers import AutoModel, AutoModelForCausalLM
+
+from latent_reasoning.cli.main import main
+from latent_reasoning.recipes.codec_check import CodecCheck
+from tests.support.tiny_models import backbone_config, tiny_tokenizer
+
+WORDS = ["red", "box", "cat", "pen", "jar", "hat", "cup", "fox", "map", "owl", "net", "bus", "toy", "egg", "key"]
+
+
+@pytest.fixture(scope="module")
+def backbone(tmp_path_factory):
+    folder, tokenizer = tmp_path_factory.mktemp("backbone"), tiny_tokenizer()
+    config = backbone_config(tokenizer, "llama", max_position_embeddings=2048)
+    AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def train(backbone, folder, num_words, *flags):
+    rng = random.Random(0)
+    rows = [
+        {
+            "question": f"What do {' '.join(rng.sample(WORDS, 4))} and {n} more make?",
+            "rationale": f"{' '.join(rng.choices(WORDS, k=num_words))} so 4 pens + {n} pens = {n + 4} pens",
+            "answer": str(n + 4),
+        }
+        for n in range(40)
+    ]
+    Dataset.from_list(rows).to_json(folder / "rows.jsonl")
+    given = ["--dataset_name", str(folder / "rows.jsonl"), "--model_name_or_path", backbone]
+    quick = ["--max_steps", "1", "--num_scored_rows", "0", "--crvae.num_scored_rows", "0", "--disable_tqdm", "true"]
+    small = ["--crvae.backbone_config.hidden_size", "32", "--crvae.per_device_train_batch_size", "4"]
+    return main(["train", "atf", *given, "--output_dir", str(folder / "run"), *quick, *small, *flags])
+
+
+@pytest.mark.parametrize(("num_words", "chunk_size"), [(3, 8), (150, 32)])
+def test_longer_rationales_get_larger_chunks(num_words, chunk_size, backbone, tmp_path):
+    assert train(backbone, tmp_path, num_words, "--crvae.max_steps", "1", "--min_codec_gain", "0") == 0
+    model = AutoModel.from_pretrained(tmp_path / "run")
+    assert model.get_crvae().config.chunk_size == chunk_size
+    assert (model.config.head_type, model.config.next_chunk_bytes) == ("clean_flow", 0)
+
+
+def test_the_budget_of_thoughts_grows_to_what_the_data_needs(backbone, tmp_path):
+    flags = ["--crvae.max_steps", "1", "--min_codec_gain", "0", "--crvae.chunk_size", "1"]
+    assert train(backbone, tmp_path, 40, *flags) == 0
+    model = AutoModel.from_pretrained(tmp_path / "run")
+    rationales = Dataset.from_json(str(tmp_path / "rows.jsonl"))["rationale"][:]
+    assert model.config.max_thoughts == max(map(len, model.get_crvae().chunk_texts(rationales))) > 32
+
+
+def test_a_codec_that_has_not_learned_stops_the_run_before_the_head_trains(backbone, tmp_path, capsys):
+    assert train(backbone, tmp_path, 3, "--crvae.max_steps", "1") == 1
+    assert "under-trained" in capsys.readouterr().err
+    assert not list((tmp_path / "run").glob("*.safetensors"))
+
+
+def test_a_codec_that_has_learned_its_rows_by_heart_is_told_apart(backbone, tmp_path, capsys):
+    flags = ["--crvae.max_steps", "250", "--crvae.learning_rate", "1e-2", "--latent_dim", "4"]
+    assert train(backbone, tmp_path, 16, *flags) == 1
+    assert "by heart" in capsys.readouterr().err
+
+
+def test_a_lossy_codec_passes():
+    scores = {"codec_gain": 0.15, "codec_tokens": 0.26}
+    assert CodecCheck(min_codec_gain=0.1).require_gain(scores, scores) is None
+
+
+def test_a_check_needs_rows_to_hold_out(tmp_path, capsys):
+    flags = ["--eval_dataset_name", "null", "--min_codec_gain", "0.1", "--output_dir", str(tmp_path)]
+    assert main(["train", "examples/recipes/atf_arithmetic.yaml", *flags]) == 1
+    assert "`hold_out: 0.05`" in capsys.readouterr().err
