@@ -4,21 +4,23 @@ model:
   backbone: geometric
   hidden_size: 32
   num_hidden_layers: 2
-  num_loops: 2
-  held_time: 0.7
+  num_loops: 4
+  held_time: 0.6
   carry_state: true
-  restart_after: 16
-  default_num_steps: 1024
+  patience: 2
+  min_confidence: 0.95
+  restart_after: 32
+  default_num_steps: 128
 rollout_steps: 16
 teacher_share: 0.0
-teacher_pull: 0.3
+teacher_pull: 0.4
 muon: true
 learning_rate: 1e-2
 warmup_steps: 50
 ema_decay: 0.99
-max_steps: 1000
-per_device_train_batch_size: 32
+max_steps: 1500
+per_device_train_batch_size: 16
 per_device_eval_batch_size: 100
-max_eval_examples: 100
+max_eval_examples: 60
 logging_steps: 100
 save_total_limit: 1
