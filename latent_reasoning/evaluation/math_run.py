@@ -19,7 +19,7 @@ from latent_reasoning.modeling.core.options import MAX_SAMPLES, Count, Flag, Nat
 from latent_reasoning.modeling.core.portable import weights_digest
 from latent_reasoning.runtime.processes import is_main_process, on_main, shared_out
 from latent_reasoning.tasks.grading.checkers import Checker, default_checker, load_checker
-from latent_reasoning.tasks.math.math_problems import Problem, read_problems
+from latent_reasoning.tasks.math.math_problems import Problem, load_problems
 
 GRADED_AT_ONCE = 1024
 
@@ -61,9 +61,9 @@ class MathRun:
     def problems(self, bad_rows: BadRows, check: Callable[[str], object] = str) -> list[Problem]:
         """Those that can be used. `check` refuses a question by a `ValueError`."""
         checker = self.load_checker()
-        kind = {"needs_answer": checker.needs_gold, "is_math": checker.name is None}
-        rows = read_problems(self.data, self.split, self.columns, self.single_answer, bad_rows, check, **kind)
-        if not (problems := [problem for _, problem in itertools.islice(rows, self.limit)]):
+        source = self.data, self.split, self.columns, self.single_answer
+        problems = load_problems(*source, checker.needs_gold, checker.name is None, self.limit, bad_rows, check)
+        if not problems:
             raise ValueError(f"{self.data} has no problems that can be used.")
         return problems
 

@@ -19,7 +19,7 @@ from latent_reasoning.modeling.core.prompts import (
     tokenize_prompts,
 )
 from latent_reasoning.modeling.core.row_noise import RowNoise
-from latent_reasoning.modeling.core.text_options import TextOptions, default_max_new_tokens, listed, read_answer
+from latent_reasoning.modeling.core.text_options import TextOptions, default_max_new_tokens, read_answers
 from latent_reasoning.modeling.thoughts.atf.configuration_atf import ATFConfig
 from latent_reasoning.modeling.thoughts.engines import choose_engine, write_text
 from latent_reasoning.modeling.thoughts.soft_thinking import SoftThinkingForCausalLM
@@ -151,16 +151,13 @@ class TextReasoner:
         began = time.perf_counter()
         rows = write_text(self.model, inputs["input_ids"], inputs["attention_mask"], text, seed, engine).tolist()
         seconds = (time.perf_counter() - began) / len(rows)
-        ends = listed(text.values.get("eos_token_id", self.tokenizer.eos_token_id))
-        stops = listed(text.values.get("stop_strings"))
-        ends += [text.values["pad_token_id"]] if stops else []
+        wholes = read_answers(rows, self.tokenizer, self.model.generation_config, options)
         opened = [last_think_tag(prompts[index], self.tokenizer) == "<think>" for index in batch]
-        results = [self._read(row, ends, stops, opened[number // num_samples]) for number, row in enumerate(rows)]
+        results = [self._read(row, wholes[number], opened[number // num_samples]) for number, row in enumerate(rows)]
         return [{**result, "diversity": None, "seconds": seconds} for result in results]
 
-    def _read(self, row: list[int], ends: list[int], stops: list[str], is_open: bool) -> dict[str, Any]:
+    def _read(self, row: list[int], whole: dict[str, Any], is_open: bool) -> dict[str, Any]:
         """Thinking that never ended holds no answer."""
-        whole = read_answer(row, self.tokenizer, ends, stops)
         written = row[: whole["num_answer_tokens"]]
         length = len(written) if is_open or self.opening in written else 0
         length = written.index(self.closing) if self.closing in written else length

@@ -5,8 +5,6 @@ import math
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-import torch
-from torch import Tensor
 from transformers import GenerationConfig, PreTrainedTokenizerBase
 
 from latent_reasoning.modeling.core.options import MAX_SAMPLES, require_flag, require_int, require_known, require_number
@@ -122,15 +120,21 @@ def read_answer(
     return {"text": text, "num_answer_tokens": len(kept), "truncated": is_open}
 
 
+def read_answers(
+    rows: list[list[int]], tokenizer: PreTrainedTokenizerBase, defaults: GenerationConfig, options: dict[str, Any]
+) -> list[dict[str, Any]]:
+    """`read_answer` of each of the padded rows that were written with these `options`."""
+    values = _set_fields(defaults) | {name: value for name, value in options.items() if value is not None}
+    ends = listed(values.get("eos_token_id", tokenizer.eos_token_id))
+    if stops := listed(options.get("stop_strings", defaults.stop_strings)):
+        ends += listed(values.get("pad_token_id"))  # a row that a stop string has ended goes straight on to padding
+    return [read_answer(ids, tokenizer, ends, stops) for ids in rows]
+
+
 def listed(values: Any) -> list[Any]:
     """An option such as `eos_token_id` or `stop_strings`, which may be None, one value or several."""
     values = values.tolist() if hasattr(values, "tolist") else values
     return [] if values is None else [values] if isinstance(values, int | str) else list(values)
-
-
-def answer_lengths(answers: Tensor, end_ids: int | list[int]) -> list[int]:
-    """How many tokens each row has before the one that ends it."""
-    return (torch.isin(answers, answers.new_tensor(end_ids)).cumsum(1) == 0).sum(1).tolist()
 
 
 def default_max_new_tokens(defaults: GenerationConfig) -> int:

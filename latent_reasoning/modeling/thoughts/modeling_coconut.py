@@ -4,7 +4,6 @@ from typing import Any
 
 from torch import Tensor
 from transformers import PreTrainedModel
-from transformers.utils import ModelOutput
 
 from latent_reasoning.modeling.core.options import Natural, check_fields
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE
@@ -55,27 +54,23 @@ class CoconutForCausalLM(RecurrentThoughtModel):
         super().__init__(config, backbone)
         self.post_init()
 
-    def forward(
+    def answer_loss(
         self,
-        input_ids: Tensor | None = None,
-        attention_mask: Tensor | None = None,
-        answer_labels: Tensor | None = None,
+        input_ids: Tensor,
+        mask: Tensor,
+        answer_labels: Tensor,
         num_thoughts: int | None = None,
         counts: Tensor | None = None,
-        **kwargs: Any,
-    ) -> ModelOutput:
-        """Without `answer_labels`, the backbone's own forward. With them, their cross-entropy after the thoughts.
+    ) -> ThoughtLoss:
+        """The cross-entropy of `answer_labels` after the thoughts.
 
         Args:
-            input_ids: The prompts, `[B, L]`.
             answer_labels: `[B, A]`, right-padded with -100: the steps that are still written, and the answer.
             num_thoughts: By default, the config's.
             counts: What the loss is divided by; by default, `count_targets`.
         """
-        if answer_labels is None:
-            return self.backbone(input_ids=input_ids, attention_mask=attention_mask, **kwargs)
         num_thoughts = self.config.thinking_options(max_thoughts=num_thoughts).max_thoughts
-        total, _ = self.unroll(*self.check_prompts(input_ids, attention_mask), num_thoughts, answer_labels)
+        total, _ = self.unroll(input_ids, mask, num_thoughts, answer_labels)
         return ThoughtLoss(loss=total / (self.count_targets(answer_labels) if counts is None else counts))
 
     def count_targets(self, answer_labels: Tensor) -> Tensor:

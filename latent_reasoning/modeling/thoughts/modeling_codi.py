@@ -7,13 +7,10 @@ Departures from the paper. `</latent>` is the token before the answer, where it 
 teacher's standard deviation is each row's own, not the batch's, so that no row's loss depends on another.
 """
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import PreTrainedModel
-from transformers.utils import ModelOutput
 
 from latent_reasoning.modeling.core.engine import align_left
 from latent_reasoning.modeling.core.options import Count, Weight
@@ -55,27 +52,16 @@ class CODIForCausalLM(RecurrentThoughtModel):
     def embed_thoughts(self, normalized: Tensor) -> Tensor:
         return super().embed_thoughts(self.thought_in(normalized))
 
-    def forward(
-        self,
-        input_ids: Tensor | None = None,
-        attention_mask: Tensor | None = None,
-        step_ids: Tensor | None = None,
-        answer_labels: Tensor | None = None,
-        counts: Tensor | None = None,
-        **kwargs: Any,
-    ) -> ModelOutput:
-        """Without `answer_labels`, the backbone's own forward. With them, student + teacher + γ · distillation.
+    def answer_loss(
+        self, input_ids: Tensor, mask: Tensor, answer_labels: Tensor, step_ids: Tensor, counts: Tensor | None = None
+    ) -> ThoughtLoss:
+        """Student + teacher + γ · distillation.
 
         Args:
-            input_ids: The prompts, `[B, L]`.
             step_ids, answer_labels: What the teacher writes before the answer, and that; right-padded with -100.
             counts: What the three losses are divided by; by default, `count_targets`.
         """
-        if answer_labels is None:
-            return self.backbone(input_ids=input_ids, attention_mask=attention_mask, **kwargs)
-        if step_ids is None:
-            raise ValueError("`answer_labels` need `step_ids`, which the teacher writes.")
-        input_ids, mask = align_right(*self.check_prompts(input_ids, attention_mask))
+        input_ids, mask = align_right(input_ids, mask)
         student_sum, student_states = self.unroll(input_ids, mask, self.config.max_thoughts, answer_labels)
         closing = torch.full_like(input_ids[:, :1], self.config.end_latent_token_id)
         text = torch.cat([input_ids[:, -1:], step_ids, closing, answer_labels], dim=1)

@@ -16,7 +16,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
-from transformers.utils import ModelOutput
 
 from latent_reasoning.modeling.core.engine import Step, align_left
 from latent_reasoning.modeling.core.options import Weight, one_of, require_int, whole
@@ -95,30 +94,24 @@ class CoLaRForCausalLM(ThoughtModel):
     def opening_ids(self, options: Any) -> list[int]:
         return [*self.config.compression_ids[options.compression - 1], self.config.latent_token_id]
 
-    def forward(
+    def answer_loss(
         self,
-        input_ids: Tensor | None = None,
-        attention_mask: Tensor | None = None,
-        step_ids: Tensor | None = None,
-        answer_labels: Tensor | None = None,
+        input_ids: Tensor,
+        mask: Tensor,
+        answer_labels: Tensor,
+        step_ids: Tensor,
         compression: int | None = None,
         counts: Tensor | None = None,
-        **kwargs: Any,
-    ) -> ModelOutput:
-        """Without `answer_labels`, the backbone's own forward. With them, the cross-entropy plus the head's loss.
+    ) -> ThoughtLoss:
+        """The cross-entropy plus the head's loss.
 
         Args:
-            input_ids: The prompts, `[B, L]`.
             step_ids, answer_labels: The rationale and the answer, right-padded with -100.
             compression: r; by default, the config's.
             counts: What the two losses are divided by; by default, `count_targets`.
         """
-        if answer_labels is None:
-            return self.backbone(input_ids=input_ids, attention_mask=attention_mask, **kwargs)
-        if step_ids is None:
-            raise ValueError("`answer_labels` need `step_ids`, which the thoughts stand for.")
         options = self.config.thinking_options(compression=compression)
-        prompts, mask = self.embed_prompts(*self.check_prompts(input_ids, attention_mask), options)
+        prompts, mask = self.embed_prompts(input_ids, mask, options)
         thoughts, named = self.compress(step_ids, options.compression)
         text = F.pad(answer_labels, (1, 0), value=self.config.end_latent_token_id)
         embeds = torch.cat([prompts, self.embed_thoughts(thoughts), self.embed_ids(text.clamp(min=0))], dim=1)

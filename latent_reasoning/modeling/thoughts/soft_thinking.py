@@ -10,7 +10,6 @@ from typing import Annotated, Any
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
-from transformers.utils import ModelOutput
 
 from latent_reasoning.modeling.core.engine import Step
 from latent_reasoning.modeling.core.options import number, whole
@@ -50,11 +49,6 @@ class SoftThinkingForCausalLM(ThoughtModel):
     def __init__(self, config: SoftThinkingConfig, backbone: PreTrainedModel | None = None) -> None:
         super().__init__(config, backbone)
         self.post_init()
-
-    def forward(
-        self, input_ids: Tensor | None = None, attention_mask: Tensor | None = None, **kwargs: Any
-    ) -> ModelOutput:
-        return self.backbone(input_ids=input_ids, attention_mask=attention_mask, **kwargs)
 
     def next_thought(self, step: Step, thinking: Thinking) -> Tensor:
         top = step.logits.topk(min(thinking.options.thought_top_k, step.logits.shape[-1]))

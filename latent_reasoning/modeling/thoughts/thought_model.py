@@ -2,7 +2,7 @@
 
     prompt  <latent>  z₁ … z_T  </latent>  answer
 
-A way of thinking is a subclass, which gives `next_thought`, `embed_thoughts` and its training loss.
+A way of thinking is a subclass, which gives `next_thought`, `embed_thoughts` and its training loss, `answer_loss`.
 """
 
 from collections.abc import Callable, Sequence
@@ -29,7 +29,7 @@ from latent_reasoning.modeling.core.prompts import (
     tokenize_prompts,
 )
 from latent_reasoning.modeling.core.row_noise import RowNoise
-from latent_reasoning.modeling.core.text_options import TextOptions, default_max_new_tokens, listed, read_answer
+from latent_reasoning.modeling.core.text_options import TextOptions, default_max_new_tokens, read_answers
 from latent_reasoning.modeling.thoughts.answer_text import extract_answer
 from latent_reasoning.modeling.thoughts.backbone_wrapper import BackboneWrapper
 from latent_reasoning.modeling.thoughts.engines import EngineFactory, choose_engine
@@ -76,6 +76,21 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
         super().__init__(config, backbone)
         self.generation_config = GenerationConfig.from_dict(self.backbone.generation_config.to_diff_dict())
         self.generation_config._from_model_config = False  # or a reload would rebuild it, losing the extra EOS ids
+
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        answer_labels: Tensor | None = None,
+        **kwargs: Any,
+    ) -> ModelOutput:
+        """Without `answer_labels`, the backbone's own forward. With them, `answer_loss` of the prompts `input_ids`."""
+        if answer_labels is None:
+            return self.backbone(input_ids=input_ids, attention_mask=attention_mask, **kwargs)
+        return self.answer_loss(*self.check_prompts(input_ids, attention_mask), answer_labels, **kwargs)
+
+    def answer_loss(self, *args: Any, **kwargs: Any) -> ThoughtLoss:
+        raise NotImplementedError
 
     def next_thought(self, step: Step, thinking: Thinking) -> Tensor:
         """Normalised thoughts `[rows, latent_dim]`, from the backbone's output at the last position."""
@@ -297,11 +312,7 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
         self, output: Any, prompt_width: int, tokenizer: PreTrainedTokenizerBase, options: dict[str, Any]
     ) -> list[dict[str, Any]]:
         """Each row of what `generate` returned for `options`: its text, its lengths, and whether it was cut off."""
-        config = self.generation_config
-        ends = listed(config.eos_token_id if options.get("eos_token_id") is None else options["eos_token_id"])
-        if stops := listed(options.get("stop_strings", config.stop_strings)):
-            ends += listed(config.pad_token_id)  # a row that a stop string has ended goes straight on to padding
-        answers = [read_answer(ids, tokenizer, ends, stops) for ids in output.sequences[:, prompt_width:].tolist()]
+        answers = read_answers(output.sequences[:, prompt_width:].tolist(), tokenizer, self.generation_config, options)
         return [
             {**answer, "text": answer["text"].strip(), "num_thoughts": count}
             for answer, count in zip(answers, output.num_thoughts.tolist(), strict=True)

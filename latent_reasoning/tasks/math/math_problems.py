@@ -1,6 +1,7 @@
 """Math benchmarks: questions with gold answers, by name or from a file."""
 
-from collections.abc import Callable, Iterator, Sequence
+import itertools
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from latent_reasoning.data.bad_rows import BadRows, Row
@@ -34,26 +35,15 @@ def load_problems(
     single_answer: bool = False,
     needs_answer: bool = True,
     is_math: bool = True,
+    limit: int | None = None,
+    bad_rows: BadRows | None = None,
+    check: Callable[[str], object] = str,
 ) -> list[Problem]:
     """`source` is a benchmark's name, a built-in task, a file or a Hub id; a file has no `split`.
 
     `single_answer` leaves out the rows that OlympiadBench marks `is_multiple_answer`, as `olympiadbench` does.
+    A row is bad without a question or an answer, or if `check` refuses its prompt.
     """
-    rows = read_problems(source, split, columns, single_answer, BadRows(), str, needs_answer, is_math)
-    return [problem for _, problem in rows]
-
-
-def read_problems(
-    source: str,
-    split: str,
-    columns: Columns | None,
-    single_answer: bool,
-    bad_rows: BadRows,
-    check: Callable[[str], object] = str,
-    needs_answer: bool = True,
-    is_math: bool = True,
-) -> Iterator[tuple[str, Problem]]:
-    """Each problem after its place. A row is bad without a question or an answer, or if `check` refuses its prompt."""
     if source in BENCHMARKS and split != "test":
         raise ValueError(f"The benchmark {source} is a fixed set; for another `split`, give its Hub id.")
 
@@ -68,6 +58,7 @@ def read_problems(
         check(prompt)
         return Problem(prompt, trace.result)
 
+    problems: list[Problem] = []
     for part in BENCHMARKS.get(source, [(source, split, None)]):
         table = GENERATORS[source](split, None) if source in GENERATORS else open_table(*part)
         reader = TraceReader(table, columns, source, is_math)
@@ -75,4 +66,6 @@ def read_problems(
             reader.require_answers()
         if source not in GENERATORS:
             reader.announce(reader.problem)
-        yield from ((place, found) for place, found in bad_rows.usable(source, table, problem) if found)
+        usable = (bad_rows or BadRows()).usable(source, table, problem)
+        problems += itertools.islice((found for _, found in usable if found), limit)
+    return problems[:limit]

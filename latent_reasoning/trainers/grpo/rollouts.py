@@ -9,9 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import GenerationConfig
 
+from latent_reasoning.modeling.core.engine import Row
 from latent_reasoning.modeling.core.portable import evaluating
 from latent_reasoning.modeling.core.prompts import pad_left
-from latent_reasoning.modeling.core.text_options import TextOptions, answer_lengths
+from latent_reasoning.modeling.core.text_options import TextOptions
 from latent_reasoning.modeling.core.torch_engine import TorchEngine
 from latent_reasoning.modeling.thoughts.atf.modeling_atf import NUM_MARKERS, ATFForCausalLM, present_thoughts
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE
@@ -90,18 +91,18 @@ class ThoughtPolicy:
             if num_answers > 1:
                 engine.fork(rows)
             ids, mask = ids.repeat_interleave(per_prompt, 0), mask.repeat_interleave(per_prompt, 0)
-            answers = engine.write(model.end_thinking(engine, len(rows)), ids, mask, self.text, None).cpu()
-        lengths = answer_lengths(answers, self.text.values["eos_token_id"])
+            written = [Row() for _ in range(len(rows))]
+            engine.write(model.end_thinking(engine, len(rows)), ids, mask, self.text, None, written)
         paths = torch.stack(recorder.paths, dim=2) if recorder and recorder.paths else None
         return [
             Rollout(
                 prompt_ids=prompts[row // per_prompt],
                 thoughts=thoughts[row // num_answers, :count],
-                answer_ids=answer[: lengths[row] + 1],
+                answer_ids=written[row].answer,
                 path=None if paths is None else paths[:, row // num_answers, :count],
                 leads=row % num_answers == 0,
             )
-            for row, (answer, count) in enumerate(zip(answers.tolist(), counts[rows].tolist(), strict=True))
+            for row, count in enumerate(counts[rows].tolist())
         ]
 
     def replay(self, forward: nn.Module, rollouts: list[Rollout]) -> tuple[Actions, Tensor]:
