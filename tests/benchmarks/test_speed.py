@@ -3,6 +3,7 @@ import result_files
 
 from benchmarks.speed import __main__ as speed
 from benchmarks.speed.timing import Race
+from latent_reasoning.modeling.core.prompts import fix_prompt_format
 from tests.support.tiny_baselines import text_model
 
 
@@ -19,8 +20,11 @@ def test_a_race_leaves_out_the_warm_up_and_takes_turns():
 
 
 @pytest.mark.slow
-def test_every_part_gives_a_row(tmp_path, capsys):
-    for part in text_model():
+def test_every_part_gives_a_row(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(speed.answering, "CLIENTS", 2)
+    model, tokenizer = text_model()
+    fix_prompt_format(tokenizer)
+    for part in (model, tokenizer):
         part.save_pretrained(tmp_path)
     speed.main(["--rounds", "1", "--sizes", "small", "--twin", str(tmp_path), "--train_data", "multiplication"])
     [[_, *rows]] = result_files.tables_in(capsys.readouterr().out)
