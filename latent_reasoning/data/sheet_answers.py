@@ -11,7 +11,7 @@ ACCOUNTANTS_NEGATIVE = re.compile(r"\([\d.]+\)|\(\d+,\d{3}\.\d+\)|[\d.,]+-")
 WITH_EXPONENT = re.compile(r"-?\d(?:\.\d+)?[eE][-+]\d{2,3}")  # as programs print a float; `2e-1` may be algebra
 AMOUNT = re.compile(r"([-−$€£ ]*)(\d[\d.,\s]*\d)(\s?[^\d,.\\()]*)")  # a sign or a currency, a number and its unit
 # The numbers that show which decimal sign a file has. `1,200` and `1.200` fit both, and `2,5` may be a list.
-WITH_POINT = re.compile(r"0\.\d+|\d{4,}\.\d+|\d+\.(?!\d{3}$)\d+|\d{1,3}(,\d{3})+(\.\d+|,\d{3})")
+WITH_POINT = re.compile(r"0\.\d+|\d{4,}\.\d+|\d+\.(?!\d{3}$)\d+|\d{1,3}(,\d{3})+\.\d+|\d+(,\d+){2,}")
 WITH_COMMA = re.compile(r"0,\d{3,}|\d{1,3}([.\s]\d{3})+,\d+|\d{1,3}(\.\d{3}){2,}")
 DECIMAL_OR_LIST = re.compile(r"\d+,(?!\d{3}$)\d+")
 DECIMAL_OR_GROUP = re.compile(r"\d+,\d{3}|[1-9]\d{0,2}\.\d{3}")

@@ -40,11 +40,13 @@ def as_text(value: object) -> str:
 
 def unpacked(cell: Any) -> Any:
     """A CSV export writes a list or a mapping as its literal, and NumPy leaves out the commas."""
-    if isinstance(cell, str) and re.fullmatch(r"""\[(['"].*['"])?\]""", cell, re.DOTALL):
-        return [ast.literal_eval(item) for item in re.findall(STRING_LITERAL, cell)]
-    if isinstance(cell, str) and re.match(r"""\[?\s*\{\s*['"]""", cell):
-        with contextlib.suppress(SyntaxError, ValueError, TypeError, RecursionError):
-            return ast.literal_eval(re.sub(r"\}\n \{", "}, {", cell))
+    if not isinstance(cell, str) or not cell.startswith(("[", "{")):
+        return cell
+    with contextlib.suppress(SyntaxError, ValueError, TypeError, RecursionError):
+        if re.fullmatch(r"""\[(['"].*['"])?\]""", cell, re.DOTALL):
+            return [ast.literal_eval(item) for item in re.findall(STRING_LITERAL, cell)]
+        if re.match(r"""\[?\s*\{\s*['"]""", cell):
+            return ast.literal_eval(cell.replace("}\n {", "}, {"))
     return cell
 
 
@@ -146,8 +148,19 @@ PROMPT_PARTS = ("instruction", "context", "passage", "body", None, "options", "c
 CHOICE_COLUMNS = ("options", "choices")
 CHAT_COLUMNS = ("messages", "conversations", "conversation", "chosen")
 # The first of these that a table has gives the result. Only WORKED_COLUMNS may have working before it.
-RESULT_COLUMNS = ("final_answer", "expected_answer", "ground_truth", "answerkey", "answer", "correct", "solution")
-WORKED_COLUMNS = ("answer", "solution")
+RESULT_COLUMNS = (
+    "final_answer",
+    "expected_answer",
+    "ground_truth",
+    "answerkey",
+    "answer",
+    "correct",
+    "gold",
+    "target",
+    "solution",
+)
+WORKED_COLUMNS = ("answer", "gold", "target", "solution")
+RATIONALE_COLUMNS = ("rationale", "steps", "cot", "reasoning")  # these need a result beside them
 
 # The first layout whose columns hold any working reads it, from these cells.
 LAYOUTS: dict[tuple[str, ...], Callable[..., Work]] = {

@@ -25,6 +25,7 @@ from latent_reasoning.data.trace_layouts import (
     CHOICE_COLUMNS,
     LAYOUTS,
     PROMPT_PARTS,
+    RATIONALE_COLUMNS,
     RESULT_COLUMNS,
     THOUGHT_END,
     WORKED_COLUMNS,
@@ -74,7 +75,9 @@ class TraceReader:
             require_no_question_in(unused, self.sample, self._prompt, self.prompt_columns, name)
 
     def require_answers(self) -> None:
-        if not self.work_columns and not self.answer_columns:
+        """A rationale's last number need not be the answer, which may stand in a column of another name."""
+        has_result = self.work_columns and (self.work_columns[0] not in RATIONALE_COLUMNS or "rationale" in self.chosen)
+        if not has_result and not self.answer_columns:
             raise ValueError(self._unknown_layout())
 
     def has_rationales(self) -> bool:
@@ -95,8 +98,9 @@ class TraceReader:
 
     def trace(self, row: Row) -> Trace:
         trace = self._trace(plain_row(row))
-        if self.is_math:
-            require_value(trace.result, is_sheet=bool(self.delimiter))
+        if not self.is_math:
+            return trace
+        require_value(trace.result, is_sheet=bool(self.delimiter))
         if self._first_choice is not None and trace.result.isdecimal():
             return trace._replace(result=ascii_uppercase[int(trace.result) - self._first_choice :][:1])
         return trace._replace(result=with_decimal_point(trace.result, lambda: self._decimal_sign))
@@ -191,6 +195,7 @@ class TraceReader:
         choices = next((column for column in self.prompt_columns if column in CHOICE_COLUMNS), None)
         answer = self.answer_columns or self.work_columns
         rows = [(as_text(row[answer[0]]), unpacked(row[choices])) for row in self.sample if choices and answer]
+        rows = [(number, cell) for number, cell in rows if number]
         if not all(number.isdecimal() and isinstance(cell, list) for number, cell in rows):
             return None
         if all(any(re.search(rf"\b{number}\b", as_text(choice)) for choice in cell) for number, cell in rows):

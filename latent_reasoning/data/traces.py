@@ -21,6 +21,8 @@ def to_traces(
     if answer_style is not None:
         require_choice("answer_style", answer_style, ("result", "solution", "working"))
     reader = TraceReader(table, columns, name)
+    if reader.work_columns:
+        reader.require_answers()
     if not reader.has_rationales():
         raise ValueError(
             f"{name} has no rationales in its columns {', '.join(reader.present)}. Name theirs with `columns`, such as "

@@ -36,6 +36,7 @@ def save(tmp_path):
             f"{STORY} {ASK}",
             "5",
         ),
+        ({"input": "['\\N']", "target": 5}, "['\\N']", "5"),
         ({"context": STORY, "question": ASK, "answer": 5}, f"{STORY}\n{ASK}", "5"),
         ({"instruction": ASK, "input": STORY, "output": "The answer is 5."}, f"{ASK}\n{STORY}", "5"),
         ({"question": ASK, "options": ["A)4", "B)5"], "rationale": "9-4=5", "correct": "B"}, f"{ASK}\nA)4\nB)5", "B"),
@@ -49,7 +50,7 @@ def save(tmp_path):
         ({"prompt": [{"role": "user", "content": ASK}], "solution": "$5$"}, ASK, "$5$"),
         ({"question": ASK, "answer": "5", "correct": True, "notes": "Tom checked this on May 3."}, ASK, "5"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_the_whole_question_is_read(row, prompt, gold, name, save):
     assert load_problems(save(row, name=name)) == [(prompt, gold)]

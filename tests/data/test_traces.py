@@ -207,6 +207,7 @@ def sheet(folder, delimiter, answers):
         (",", ["1,250", "2,5", "0,125", "1.200", "-3,5 kg"], ["1.250", "2.5", "0.125", "1200", "-3.5 kg"]),
         (";", ["1.200", "2,5", "1\u00a0234,5"], ["1200", "2.5", "1234.5"]),
         ("\t", ["3.125", "1,200", "2,5", "0.5"], ["3.125", "1,200", "2,5", "0.5"]),
+        (",", ["2,5", "3,1,2"], ["2,5", "3,1,2"]),
         (",", ["3.125", "1,200", "(1,2)", "2, 5"], ["3.125", "1,200", "(1,2)", "2, 5"]),
     ],
 )
@@ -283,6 +284,7 @@ def test_dropped_rows_are_counted_by_reason(caplog):
         ({"prompt": Q, "completion": REPLY, "label": False}, None, "1 for a completion that is labelled as wrong"),
         ({"prompt": Q, "completion": "<think>4 + 4 = 8"}, None, "1 for thinking that never ends"),
         ({"prompt": [*CHAT, CHAT[0]], "completion": CHAT[1:]}, None, "1 for not one question and its reply"),
+        ({"question": Q, "rationale": "4 + 4 = 8, and half is 4.", "a": "8"}, None, "has the columns question, rat"),
         ({"q": Q}, "q", "`columns` must map"),
         ({"messages": CHAT * 2}, None, "1 for not one question and its reply"),
     ],
