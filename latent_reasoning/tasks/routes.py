@@ -10,11 +10,11 @@ import itertools
 import random
 import re
 import string
-import zlib
 
 from datasets import Dataset
 
-DEFAULT_ROWS = {"train": 100_000, "validation": 500, "test": 1_000}
+from latent_reasoning.tasks.splits import split_by, split_size
+
 FEWEST_TOWNS, MOST_TOWNS = 9, len(string.ascii_uppercase)
 DEEPER = 0.6  # the chance that a dead end grows longer, where otherwise another begins
 
@@ -23,12 +23,10 @@ Roads = dict[str, list[str]]  # each town's roads out
 
 def generate_routes(split: str = "train", num_rows: int | None = None) -> Dataset:
     """Problems with the columns `prompt`, `rationale` and `answer`. A map's split does not depend on its names."""
-    if split not in DEFAULT_ROWS:
-        raise ValueError(f"`split` must be one of {', '.join(DEFAULT_ROWS)}, got {split!r}.")
     rng = random.Random(f"routes {split}")
     maps = (draw_map(rng) for _ in itertools.count())
     problems = (_problem(rng, *drawn) for drawn in maps if split_of(drawn[0]) == split)
-    return Dataset.from_list(list(itertools.islice(problems, num_rows or DEFAULT_ROWS[split])))
+    return Dataset.from_list(list(itertools.islice(problems, split_size(split, num_rows))))
 
 
 def final_answer(text: str) -> str:
@@ -70,7 +68,7 @@ def draw_map(rng: random.Random) -> tuple[Roads, str, str]:
 def split_of(roads: Roads) -> str:
     """By the numbers of roads out of each town and its neighbours, which no renaming changes."""
     shape = sorted(sorted(len(roads[town]) for town in onward) for onward in roads.values())
-    return {0: "test", 1: "validation"}.get(zlib.crc32(str(shape).encode()) % 10, "train")
+    return split_by(str(shape).encode())
 
 
 def _problem(rng: random.Random, roads: Roads, start: str, goal: str) -> dict[str, str]:

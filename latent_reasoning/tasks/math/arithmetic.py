@@ -6,11 +6,10 @@ working names any day to start on and goes round the week, which gives each prob
 
 import random
 import re
-import zlib
 
 from datasets import Dataset
 
-from latent_reasoning.modeling.core.options import require_choice, require_int
+from latent_reasoning.tasks.splits import split_by, split_size
 
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
@@ -20,7 +19,6 @@ STORIES = (
     ("Ada read", "pages", "her"),
     ("Ben picked", "apples", "his"),
 )
-DEFAULT_ROWS = {"train": 100_000, "validation": 500, "test": 1_000}
 MAX_ROWS = 500_000  # about half of the smallest split
 
 
@@ -29,24 +27,18 @@ def generate_arithmetic(split: str = "train", num_rows: int | None = None) -> Da
 
     A problem's split follows from its seven counts, sorted, so no reordering of a test problem is ever trained on.
     """
-    require_choice("split", split, DEFAULT_ROWS)
-    num_rows = DEFAULT_ROWS[split] if num_rows is None else num_rows
-    require_int("max_rows", num_rows, 1, MAX_ROWS)
+    num_rows = split_size(split, num_rows, MAX_ROWS)
     rng = random.Random(f"{split} 0")
     rows: dict[tuple[int, ...], dict[str, str]] = {}
     while len(rows) < num_rows:
         counts = tuple(rng.choices(range(10), k=len(DAYS)))
-        if split_of(counts) == split:
+        if split_by(bytes(sorted(counts))) == split:
             rows[counts] = {
                 "prompt": _question(counts, *rng.choice(STORIES)),
                 "rationale": _working(counts, first_day=rng.randrange(len(DAYS))),
                 "answer": str(sum(counts) % 10),
             }
     return Dataset.from_list(list(rows.values()))
-
-
-def split_of(counts: tuple[int, ...]) -> str:
-    return {0: "test", 1: "validation"}.get(zlib.crc32(bytes(sorted(counts))) % 10, "train")
 
 
 def is_correct_working(question: str, working: str) -> bool:

@@ -9,13 +9,11 @@ Each line multiplies two digits and gives the column's total so far, which start
 """
 
 import random
-import zlib
 
 from datasets import Dataset
 
-from latent_reasoning.modeling.core.options import require_choice, require_int
+from latent_reasoning.tasks.splits import split_by, split_size
 
-DEFAULT_ROWS = {"train": 100_000, "validation": 500, "test": 1_000}
 MAX_ROWS = 2_000_000
 SIGNS = ["*", " * ", "x", " x ", " X ", "×", " × ", " times "]
 FRAMES = ["{}", "{} =", "{} = ?", "{}?", "What is {}?", "what's {}", "Calculate {}."]
@@ -28,9 +26,7 @@ def generate_multiplication(
 
     A problem's split follows from its two factors in either order.
     """
-    require_choice("split", split, DEFAULT_ROWS)
-    num_rows = DEFAULT_ROWS[split] if num_rows is None else num_rows
-    require_int("max_rows", num_rows, 1, MAX_ROWS)
+    num_rows = split_size(split, num_rows, MAX_ROWS)
     rng = random.Random(f"{split} {digits}")
     pairs: list[tuple[int, int]] = []
     while len(pairs) < num_rows:
@@ -48,9 +44,9 @@ def generate_multiplication(
 
 def generate_typed_multiplication(split: str = "train", num_rows: int | None = None) -> Dataset:
     """Factors of one to four digits, in the spellings that people type. The working fills both up to four digits."""
-    require_choice("split", split, DEFAULT_ROWS)
+    num_rows = split_size(split, num_rows, MAX_ROWS)
     rng, rows = random.Random(f"{split} typed"), []
-    while len(rows) < (num_rows or DEFAULT_ROWS[split]):
+    while len(rows) < num_rows:
         a, b = (rng.randrange(10 ** rng.choice([1, 2, 3, 3, 4, 4, 4])) for _ in range(2))
         if _split_of(a, b) == split:
             style = rng.choice(["", "", ","])
@@ -60,7 +56,7 @@ def generate_typed_multiplication(split: str = "train", num_rows: int | None = N
 
 
 def _split_of(a: int, b: int) -> str:
-    return {0: "test", 1: "validation"}.get(zlib.crc32(f"{min(a, b)} {max(a, b)}".encode()) % 10, "train")
+    return split_by(f"{min(a, b)} {max(a, b)}".encode())
 
 
 def _working(a: str, b: str) -> str:
