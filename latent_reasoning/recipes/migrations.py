@@ -2,10 +2,6 @@
 
 from typing import Any
 
-from transformers.utils import logging
-
-logger = logging.get_logger(__name__)
-
 RECORD_VERSION = 2  # of a run's `_recipe.json`. Those of versions 0.1 and 0.2 state none.
 
 # By method, the value that a recipe had for each option that it left out, where today's default is another.
@@ -17,12 +13,9 @@ REMOVED: dict[str, dict[str, Any]] = {"cpu_kernel": {"bf16": False}}
 
 def migrated(method: str, options: dict[str, Any], former_record: dict[str, Any] | None) -> dict[str, Any]:
     """`former_record` is that of an earlier version's run in the recipe's folder, if there is one."""
-    defaults: dict[str, Any] = {}
-    if former_record is not None:
-        defaults |= ({} if method == "atf_grpo" else FORMER_SUPERVISED_DEFAULTS) | FORMER_DEFAULTS.get(method, {})
-    for name, implied in REMOVED.items():
-        if options.get(name) or (former_record or {}).get(name):
-            defaults |= implied
-        if name in options:
-            logger.warning_once("`%s` is no longer an option: delete it from the recipe.", name)
+    if former_record is None:
+        return dict(options)
+    defaults = ({} if method == "atf_grpo" else FORMER_SUPERVISED_DEFAULTS) | FORMER_DEFAULTS.get(method, {})
+    for name in filter(former_record.get, REMOVED):
+        defaults |= REMOVED[name]
     return defaults | {name: value for name, value in options.items() if name not in REMOVED}

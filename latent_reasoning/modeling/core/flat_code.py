@@ -39,10 +39,8 @@ class FlatCode:
         self.files: dict[str, str] = {}
         self.users_classes: set[str] = set()
 
-    def add(self, value: object) -> str:
+    def add(self, value: type) -> str:
         """Adds a class's file and what that imports, and returns the class's place as `file.py:Name`."""
-        if not isinstance(value, type):
-            raise CannotTravel("it is an object, and only a class can be saved")
         module = sys.modules.get(value.__module__)
         if value.__module__ in ("__main__", "__mp_main__") or not getattr(module, "__file__", None):
             return self._add_users_class(value, value.__name__.lower(), _with_its_needs(value))

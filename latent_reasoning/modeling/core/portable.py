@@ -39,24 +39,19 @@ HALF_PRECISION = (torch.bfloat16, torch.float16)
 
 
 class PortableConfig(PreTrainedConfig):
-    """A field in `parts` takes a registered name or a user's own class, and stays a string.
+    """A field in `parts` takes a built-in name or a user's own class, and stays a string.
 
     A checkpoint's `own_code` says, for each such field and for `model`, where the user's class is saved: as
     `file.py:Name`, or as None if it could not be.
     """
 
-    parts: ClassVar[dict[str, Mapping[str, Any]]] = {}  # field -> what is registered for it, by name
-    built_in_parts: ClassVar[dict[str, dict[str, Any]]] = {}
+    parts: ClassVar[dict[str, Mapping[str, Any]]] = {}  # field -> what is built in for it, by name
 
     format_version: int = FORMAT_VERSION
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        cls.built_in_parts = {**{field: dict(known) for field, known in cls.parts.items()}, **cls.built_in_parts}
-
     def __setattr__(self, field: str, value: Any) -> None:
         if field in self.parts and isinstance(value, type):
-            names = [name for name, known in self.built_in_parts[field].items() if known is value]
+            names = [name for name, known in self.parts[field].items() if known is value]
             value = names[0] if names else Reference.to(value)
         super().__setattr__(field, value)
 
@@ -71,35 +66,26 @@ class PortableConfig(PreTrainedConfig):
         for field in self.parts.keys() - getattr(self, "own_code", {}):
             self._require_part(field)
 
-    def has_part(self, field: str) -> bool:
-        """False for a user's own part in a config that was read from a checkpoint, until the model is loaded."""
-        name = getattr(self, field)
-        return hasattr(name, "value") or name in list(self.parts[field])
-
     def part(self, field: str) -> Any:
-        """What the field names: a registered entry, a user's own class, or None."""
+        """What the field names: a built-in entry, a user's own class, or None."""
         self._require_part(field)
         return None if getattr(self, field) is None else lookup(getattr(self, field), self.parts[field])
 
     def own_parts(self) -> dict[str, Any]:
         """The parts that did not come with this package, by field."""
         parts = {field: self.part(field) for field in self.parts}
-        return {
-            field: part
-            for field, part in parts.items()
-            if part is not self.built_in_parts[field].get(getattr(self, field))
-        }
+        return {field: part for field, part in parts.items() if hasattr(getattr(self, field), "value")}
 
     def _require_part(self, field: str) -> None:
         name, saved = getattr(self, field), getattr(self, "own_code", {})
-        if self.has_part(field) or name is getattr(type(self), field) is None:
+        if hasattr(name, "value") or name in list(self.parts[field]) or name is getattr(type(self), field) is None:
             return
         if saved.get(field):
             raise _untrusted(f"`{field}`", saved[field])
         if field in saved:
             raise ValueError(
-                f"This checkpoint's `{field}`, {name}, could not be saved with it. Register it again, or pass its "
-                f"class: `from_pretrained(..., {field}=TheClass)`."
+                f"This checkpoint's `{field}`, {name}, could not be saved with it. Pass its class: "
+                f"`from_pretrained(..., {field}=TheClass)`."
             )
         if ".py:" in str(name):
             raise ValueError(f"A config runs no file: give `{field}` the class itself, in place of {name!r}.")

@@ -4,7 +4,6 @@ The converter refuses a tokenizer that llama.cpp cannot imitate, such as one bui
 by Transformers, so such a GGUF gets no vocabulary.
 """
 
-import gc
 import importlib
 import runpy
 import sys
@@ -12,7 +11,6 @@ from typing import Any
 
 
 def main() -> None:
-    gc.set_threshold(200_000)  # importing torch would set off many collections
     sys.path[0] = folder = sys.argv.pop(1)
     converter = runpy.run_path(f"{folder}/convert_hf_to_gguf.py")
     text_model = importlib.import_module("conversion.base").TextModel

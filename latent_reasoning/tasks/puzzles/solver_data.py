@@ -87,8 +87,7 @@ def read_examples(
 
 def with_data(task: Task) -> Puzzle | None:
     """The task's puzzle, with all that it has for making data."""
-    puzzle = find_puzzle(task)
-    return WITH_DATA[task] if task in WITH_DATA and isinstance(WITH_DATA[task], type(puzzle)) else puzzle
+    return WITH_DATA.get(task) or find_puzzle(task)
 
 
 def parse_generator(source: str | Path, task: Task = None) -> tuple[Task, list[int]] | None:

@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 import torch
 from datasets import Dataset
@@ -31,9 +31,9 @@ REFUSED_ARGUMENTS = (
 class BaseConfig(CheckedOptions, SFTConfig):
     """`SFTConfig` with defaults that suit the machine. An inherited option that cannot work is refused by name."""
 
-    REFUSED: ClassVar[tuple[str, ...]] = (
+    REFUSED = (
+        *CheckedOptions.REFUSED,
         "assistant_only_loss",
-        "batch_eval_metrics",
         "chat_template_path",
         "completion_only_loss",
         "dataset_kwargs",
@@ -41,23 +41,15 @@ class BaseConfig(CheckedOptions, SFTConfig):
         "dataset_text_field",
         "eos_token",
         "eval_packing",
-        "hub_strategy",
-        "include_for_metrics",
-        "label_smoothing_factor",
-        "liger_kernel_config",
         "loss_type",
-        "neftune_noise_alpha",
         "packing",
         "packing_strategy",
         "pad_to_multiple_of",
         "pad_token",
         "padding_free",
-        "parallelism_config",
         "router_aux_loss_coef",
         "shuffle_dataset",
         "truncation_mode",
-        "use_cache",
-        "use_liger_kernel",
     )
 
     max_length: int | None = field(

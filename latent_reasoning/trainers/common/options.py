@@ -17,7 +17,17 @@ logger = logging.getLogger(__name__)
 class CheckedOptions:
     """Put before a TRL config, it gives defaults that suit the machine, and refuses the options in `REFUSED`."""
 
-    REFUSED: ClassVar[tuple[str, ...]] = ()
+    REFUSED: ClassVar[tuple[str, ...]] = (
+        "batch_eval_metrics",
+        "hub_strategy",
+        "include_for_metrics",
+        "label_smoothing_factor",
+        "liger_kernel_config",
+        "neftune_noise_alpha",
+        "parallelism_config",
+        "use_cache",
+        "use_liger_kernel",
+    )
 
     pad_to_multiple_of: int | None = field(default=None, metadata={"help": "Not supported."})
     hub_strategy: str = field(default="end", metadata={"help": "Only `end`: a push holds the finished model."})

@@ -239,10 +239,6 @@ class PortableTrainer(Trainer):
     def describe_model(self) -> ModelDescription:
         raise NotImplementedError
 
-    def validation_metrics(self) -> dict[str, float]:
-        """Those of the weights that the model holds now, if they were evaluated."""
-        return final_validation(self.state, self.args.load_best_model_at_end)
-
     def model_settings(self) -> dict[str, Any]:
         config = self.core_model.config
         return {**{name: getattr(config, name) for name in config.option_names()}, **self.adapter_settings()}
@@ -261,7 +257,7 @@ class PortableTrainer(Trainer):
             self._write_card(Path(self.args.output_dir), model_name, [tags] if isinstance(tags, str) else tags)
 
     def _write_card(self, folder: Path, name: str | None = None, tags: list[str] | None = None) -> None:
-        description = self.describe_model()
+        description, metrics = self.describe_model(), final_validation(self.state, self.args.load_best_model_at_end)
         description.tags = list(dict.fromkeys([*description.tags, *(tags or self._tag_names)]))
         description.settings = {
             **self.card_settings,
@@ -269,7 +265,7 @@ class PortableTrainer(Trainer):
             "steps": self.state.global_step,
             **{option: getattr(self.args, option) for option in CARD_SETTINGS},
             **description.settings,
-            **{f"validation_{name}": value for name, value in self.validation_metrics().items()},
+            **{f"validation_{name}": value for name, value in metrics.items()},
         }
         name = name or Path(self.hub_model_id or self.args.output_dir).name
         own_words = self.args.model_description, self.args.card_examples

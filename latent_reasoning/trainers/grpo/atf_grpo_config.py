@@ -7,7 +7,7 @@ from typing import Any
 from transformers import TrainingArguments
 from trl import GRPOConfig
 
-from latent_reasoning.modeling.core.options import require_choice, require_int, require_number
+from latent_reasoning.modeling.core.options import Count, Natural, Weight, require_choice, require_int, require_number
 from latent_reasoning.trainers.common.lora import AdapterOptions
 from latent_reasoning.trainers.common.options import CheckedOptions
 from latent_reasoning.trainers.grpo.flow_transitions import DEFAULT_NOISE_LEVELS, RULES, SCORES, Transitions
@@ -62,50 +62,40 @@ class ATFGRPOConfig(AdapterOptions, CheckedOptions, GRPOConfig):
     """
 
     REFUSED = (
+        *CheckedOptions.REFUSED,
         *sorted(ADDED_BY_TRL - SUPPORTED),
         "average_tokens_across_devices",
-        "batch_eval_metrics",
         "data_seed",
         "deepspeed",
-        "hub_strategy",
-        "include_for_metrics",
-        "label_smoothing_factor",
-        "liger_kernel_config",
-        "neftune_noise_alpha",
-        "parallelism_config",
         "train_sampling_strategy",
-        "use_cache",
-        "use_liger_kernel",
     )
 
     max_completion_length: int | None = field(
         default=None, metadata={"help": "The most tokens in an answer; by default the model's `max_new_tokens`."}
     )
-    beta: float = field(
+    beta: Weight = field(
         default=0.0,
         metadata={"help": "The weight, within each term, of its KL from the starting model. The paper has none."},
     )
     disable_dropout: bool = field(default=True, metadata={"help": "With dropout, on-policy ratios are not 1."})
-    answers_per_trajectory: int = field(default=1, metadata={"help": "M. With 1, both terms get the flat advantage."})
-    latent_loss_weight: float = field(default=100.0, metadata={"help": "λ_z. 0 is the answer-only refinement."})
-    text_loss_weight: float = field(default=1.0, metadata={"help": "λ_y."})
-    stop_loss_weight: float = field(default=0.0, metadata={"help": "The weight of the optional stop loss."})
-    latent_epsilon: float = field(default=1e-4, metadata={"help": "The latent term's clip; `epsilon` is the text's."})
+    answers_per_trajectory: Count = field(default=1, metadata={"help": "M. With 1, both terms get the flat advantage."})
+    latent_loss_weight: Weight = field(default=100.0, metadata={"help": "λ_z. 0 is the answer-only refinement."})
+    text_loss_weight: Weight = field(default=1.0, metadata={"help": "λ_y."})
+    stop_loss_weight: Weight = field(default=0.0, metadata={"help": "The weight of the optional stop loss."})
+    latent_epsilon: Weight = field(default=1e-4, metadata={"help": "The latent term's clip; `epsilon` is the text's."})
     advantage_clip: float = field(default=5.0, metadata={"help": "Standardised advantages are clipped to ± this."})
     transition_rule: str = field(default="sde", metadata={"help": "`sde` or `coefficient_preserving`."})
     transition_noise: float | None = field(
         default=None, metadata={"help": "a for `sde` (0.7), or η for `coefficient_preserving` (0.8)."}
     )
     transition_score: str = field(default="gaussian", metadata={"help": "`gaussian` (Eq. 11) or `squared_error`."})
-    window_start: int = field(default=0, metadata={"help": "The first flow step that is stochastic."})
-    window_size: int = field(default=3, metadata={"help": "How many flow steps are stochastic."})
+    window_start: Natural = field(default=0, metadata={"help": "The first flow step that is stochastic."})
+    window_size: Count = field(default=3, metadata={"help": "How many flow steps are stochastic."})
 
     def __post_init__(self) -> None:
-        for name in ("answers_per_trajectory", "window_size", "num_iterations", "num_generations"):
-            require_int(name, getattr(self, name), 1)
-        require_int("window_start", self.window_start, 0)
-        for name in ("latent_loss_weight", "text_loss_weight", "stop_loss_weight", "latent_epsilon", "epsilon", "beta"):
-            require_number(name, getattr(self, name), 0)
+        require_int("num_iterations", self.num_iterations, 1)
+        require_int("num_generations", self.num_generations, 1)
+        require_number("epsilon", self.epsilon, 0)
         require_number("advantage_clip", self.advantage_clip, 1e-6)
         require_number("temperature", self.temperature, 1e-6)
         require_choice("transition_rule", self.transition_rule, RULES)

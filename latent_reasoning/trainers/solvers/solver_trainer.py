@@ -21,7 +21,7 @@ from transformers.utils import SAFE_WEIGHTS_NAME
 
 from latent_reasoning.hub_cards.card import ModelDescription, public_name
 from latent_reasoning.hub_cards.solver_card import describe_solver
-from latent_reasoning.modeling.core.options import Share, check_fields
+from latent_reasoning.modeling.core.options import Share
 from latent_reasoning.modeling.solvers.backbones.looped_backbone import LoopedBackbone
 from latent_reasoning.modeling.solvers.solver_tokenizer import EOS_ID, PAD_ID, list_tokens
 from latent_reasoning.tasks.puzzles.solver_data import with_data
@@ -56,7 +56,6 @@ class SequenceSolvingConfig(HeldOptions, BaseConfig):
     augment: bool = field(default=False, metadata={"help": "Show each puzzle under a random symmetry."})
 
     def __post_init__(self) -> None:
-        check_fields(self)
         super().__post_init__()
         if self.lr_scheduler_type == "cosine_with_min_lr" and not self.lr_scheduler_kwargs:  # type: ignore[has-type]
             self.lr_scheduler_kwargs = {"min_lr_rate": 0.01}

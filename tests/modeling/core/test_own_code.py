@@ -15,7 +15,7 @@ from transformers import AutoConfig, AutoModel
 from latent_reasoning import ATFConfig, ATFSFTConfig, ATFSFTTrainer, LatentReasoningPipeline
 from latent_reasoning.cli.main import main
 from latent_reasoning.modeling.core.own_code import load_reference
-from latent_reasoning.modeling.thoughts.atf.thought_heads import HEADS, MSEHead
+from latent_reasoning.modeling.thoughts.atf.thought_heads import MSEHead
 from tests.modeling.core.test_portable import edit_config
 from tests.support.bare_python import run_without_package
 from tests.support.tiny_models import QUESTIONS, SIZES, encode, quick_args, sums, tiny_atf, tiny_crvae
@@ -87,17 +87,6 @@ def test_no_config_runs_a_file_without_trust(tmp_path):
             AutoModel.from_pretrained(tmp_path)
     assert AutoConfig.from_pretrained(tmp_path).head_type == reference
     assert not (tmp_path / "ran").exists()
-
-
-def test_a_registered_head_loads_where_it_is_registered_or_trusted(tmp_path, monkeypatch):
-    written(tmp_path, HEAD, file="registered_head.py")
-    monkeypatch.syspath_prepend(tmp_path)
-    with monkeypatch.context() as patch:
-        patch.setitem(HEADS, "sevens", __import__("registered_head").SevensHead)
-        tiny_atf(head_type="sevens")[0].save_pretrained(tmp_path / "model")
-        assert first_thought(AutoModel.from_pretrained(tmp_path / "model")) == [7] * 4
-    del sys.modules["registered_head"]
-    assert first_thought(AutoModel.from_pretrained(tmp_path / "model", trust_remote_code=True)) == [7] * 4
 
 
 def test_a_subclass_is_never_loaded_as_its_base(tmp_path):

@@ -85,12 +85,11 @@ def test_a_cold_guess_conditions_thinking_on_its_likeliest_bytes_and_leaves_the_
     assert not torch.allclose(expected, warm) and model(**batch).loss == loss
 
 
-def test_a_head_with_a_buffer_that_loading_would_lose_is_refused(monkeypatch):
+def test_a_head_with_a_buffer_that_loading_would_lose_is_refused():
     class Floored(HEADS["mse"]):
         def __init__(self, *sizes):
             super().__init__(*sizes)
             self.register_buffer("floor", torch.tensor(0.05), persistent=False)
 
-    monkeypatch.setitem(HEADS, "floored", Floored)
     with pytest.raises(ValueError, match="would lose its buffer `floor`"):
-        tiny_atf(head_type="floored")
+        tiny_atf(head_type=Floored)
