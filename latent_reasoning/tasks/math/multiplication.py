@@ -45,7 +45,7 @@ def generate_multiplication(
 def generate_typed_multiplication(split: str = "train", num_rows: int | None = None) -> Dataset:
     """Factors of one to four digits, in the spellings that people type. The working fills both up to four digits."""
     num_rows = split_size(split, num_rows, MAX_ROWS)
-    rng, rows = random.Random(f"{split} typed"), []
+    rng, rows = random.Random(f"{split} typed"), list[dict[str, str]]()
     while len(rows) < num_rows:
         a, b = (rng.randrange(10 ** rng.choice([1, 2, 3, 3, 4, 4, 4])) for _ in range(2))
         if _split_of(a, b) == split:

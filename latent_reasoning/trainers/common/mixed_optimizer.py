@@ -16,7 +16,7 @@ class MuonWithAdamW(torch.optim.AdamW):
     def __init__(self, model: nn.Module, args: TrainingArguments) -> None:
         weights = dict(model.named_parameters())
         hidden = [weights.pop(name) for name in list(weights) if weights[name].ndim > 1 and HIDDEN.search(name)]
-        groups = [{"params": hidden}, {"params": list(weights.values()), "weight_decay": 0.0}]
+        groups: list[dict[str, Any]] = [{"params": hidden}, {"params": list(weights.values()), "weight_decay": 0.0}]
         betas = args.adam_beta1, args.adam_beta2
         super().__init__(groups, args.learning_rate, betas, args.adam_epsilon, args.weight_decay, fused=True)
 

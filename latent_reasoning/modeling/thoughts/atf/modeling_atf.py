@@ -63,7 +63,7 @@ class ATFForCausalLM(ThoughtModel):
         elif callable(start_buffers := getattr(module, "start_buffers", None)):
             start_buffers()
 
-    def forward(
+    def forward(  # type: ignore[override]
         self,
         input_ids: Tensor | None = None,
         attention_mask: Tensor | None = None,
@@ -85,7 +85,7 @@ class ATFForCausalLM(ThoughtModel):
         """
         if thoughts is None:
             return self.backbone(input_ids=input_ids, attention_mask=attention_mask, labels=labels, **kwargs)
-        if labels is None or thought_mask is None:
+        if input_ids is None or labels is None or thought_mask is None:
             raise ValueError("`thoughts` need `labels` and `thought_mask` here; to answer from them, use `generate`.")
         objective = objective or type(self).supervised_loss
         return objective(self, input_ids, labels, self.normalize(thoughts), thought_mask, **kwargs)
