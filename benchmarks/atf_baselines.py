@@ -20,7 +20,7 @@ from latent_reasoning.tasks.math.arithmetic import generate_arithmetic
 
 RECIPE = Path(__file__).parents[1] / "examples/recipes/atf_arithmetic.yaml"
 MODELS = {
-    "flow": [],
+    "flow": ["--head_type", "flow"],
     "gaussian": ["--head_type", "gaussian"],
     "mse": ["--head_type", "mse"],
     "text_cot": ["--method", "text_cot"],

@@ -1,11 +1,15 @@
-"""The committed results in `benchmarks/results/`, and `docs/results.md`, which is generated from them.
+"""The committed results in `benchmarks/results/`, and the pages of `docs/` that are generated from them.
 
-    python benchmarks/result_files.py                    writes the page again
+    python benchmarks/result_files.py                    writes the pages again
     COMMAND | python benchmarks/result_files.py NAME     first records the Markdown tables that COMMAND prints
 
 A result is one YAML file. Its author gives `title`, `section`, `method` and `commands`. `report` gives `version`,
-`hardware` and `tables`, and makes the benchmark's own command line the last of the `commands`. The author's `findings`
-and `figures` interpret one measurement, so recording another removes them.
+`hardware` and `tables`, and makes the benchmark's own command line the last of the `commands`. The author's `findings`,
+`figures` and `verdicts` interpret one measurement, so recording another removes them.
+
+`verdicts` maps keys of `benchmarks/claims.yaml` to a sentence that starts with "Held", "Failed" or "Cannot be told".
+They fill the page's first table, where a claim without any is "Not run". Within a section, the results stand in the
+order of their optional `rank` (0 by default), and then of their names.
 """
 
 import argparse
@@ -13,20 +17,30 @@ import re
 import shlex
 import sys
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import yaml
 
 ROOT = Path(__file__).parents[1]
 FOLDER = ROOT / "benchmarks/results"
+CLAIMS = ROOT / "benchmarks/claims.yaml"
 PAGE = ROOT / "docs/results.md"
 SECTIONS = ("Thought models", "Solvers", "Analyses", "Speed", "Grading")
 INTRODUCTION = """# Results
 
-Generated from `benchmarks/results/` by `make docs`. Each result names the version and the hardware that it was measured
-with; a later version may give other figures. Brackets hold a 95% Wilson interval, which covers the choice of examples
-and not of the training seed, unless the method says otherwise."""
+Nothing here has run at a paper's size, so each verdict is about small models. A *twin* has the same backbone and data
+as the model beside it, and reasons in text or not at all. pass@k is the chance that k samples hold a right answer.
+Brackets hold a 95% Wilson interval over the examples, unless the text says otherwise. `make docs` writes this page from
+`benchmarks/results/`.
+
+## The papers' claims"""
+HARDWARE_PAGE = ROOT / "docs/hardware.md"
+HARDWARE_SECTION = "Memory and FLOPs"
+HARDWARE_INTRODUCTION = """# Hardware
+
+This page has what the paper-size recipes need, by the formula of a [dry run](checkpoints.md#will-it-fit), and how far
+that formula is off. `make docs` writes it from `benchmarks/results/`."""
 
 Table = Sequence[Sequence[object]]  # the header, then the rows
 
@@ -40,14 +54,14 @@ def report(tables: Sequence[Table], name: str | None = None) -> None:
     print("\n\n".join(map(_markdown, tables)), flush=True)
     if name is None:
         return
-    result = {key: value for key, value in _read(name).items() if key not in ("findings", "figures")}
+    result = {key: value for key, value in _read(name).items() if key not in ("findings", "figures", "verdicts")}
     if __name__ != "__main__":
         result["commands"] = [*result.get("commands", [])[:-1], shlex.join(["python", *sys.orig_argv[1:]])]
     result["version"] = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
     result["hardware"] = _hardware()
     result["tables"] = [[list(map(str, row)) for row in table] for table in tables]
     write(name, result)
-    write_page()
+    write_pages()
 
 
 def write(name: str, result: dict) -> None:
@@ -55,17 +69,21 @@ def write(name: str, result: dict) -> None:
     (FOLDER / f"{name}.yaml").write_text(text, encoding="utf-8")
 
 
-def page() -> str:
+def pages() -> dict[Path, str]:
     results = [result for file in sorted(FOLDER.glob("*.yaml")) if "tables" in (result := _read(file.stem))]
-    parts = [INTRODUCTION]
-    for section in sorted({result["section"] for result in results}, key=SECTIONS.index):
-        parts.append(f"## {section}")
-        parts += [part for result in results if result["section"] == section for part in _entry(result) if part]
-    return "\n\n".join(parts) + "\n"
+    results.sort(key=lambda result: result.get("rank", 0))
+    if unknown := {result["section"] for result in results} - {*SECTIONS, HARDWARE_SECTION}:
+        raise ValueError(f"Unknown section {min(unknown)!r}.")
+    parts = {
+        PAGE: [INTRODUCTION, _markdown(_verdicts(results)), *_sections(results, SECTIONS)],
+        HARDWARE_PAGE: [HARDWARE_INTRODUCTION, *_sections(results, [HARDWARE_SECTION])],
+    }
+    return {path: "\n\n".join(filter(None, texts)) + "\n" for path, texts in parts.items()}
 
 
-def write_page() -> None:
-    PAGE.write_text(page(), encoding="utf-8")
+def write_pages() -> None:
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8")
 
 
 def tables_in(markdown: str) -> list[Table]:
@@ -73,12 +91,30 @@ def tables_in(markdown: str) -> list[Table]:
     return [[[cell.strip() for cell in re.split(r"(?<!\\)\|", row)[1:-1]] for row in b[:1] + b[2:]] for b in blocks]
 
 
+def _verdicts(results: list[dict]) -> Table:
+    claims = yaml.safe_load(CLAIMS.read_text(encoding="utf-8"))
+    found: dict[str, list[str]] = {key: [] for key in claims}
+    for result in results:
+        anchor = re.sub(r"[^\w -]", "", result["title"].lower()).replace(" ", "-")
+        for key, sentence in result.get("verdicts", {}).items():
+            if key not in claims or not (verdict := re.match("Held|Failed|Cannot be told", sentence)):
+                raise ValueError(f"{result['title']}: {key} is no claim, or its sentence starts with no verdict.")
+            found[key].append(f"[**{verdict[0]}**](#{anchor}){sentence[verdict.end() :].rstrip()}")
+    return [("Claim", "Our verdict"), *((text, " ".join(found[key]) or "**Not run**") for key, text in claims.items())]
+
+
+def _sections(results: list[dict], names: Sequence[str]) -> Iterator[str]:
+    for name in names:
+        if parts := [part for result in results if result["section"] == name for part in _entry(result)]:
+            yield from (f"## {name}", *parts)
+
+
 def _entry(result: dict) -> list[str]:
     return [
         f"### {result['title']}",
         "\n".join(["```bash", *result["commands"], "```"]),
         result["method"].strip(),
-        f"*Measured at version {result['version']} on {result['hardware']}.*",
+        f"*Version {result['version']}, on {result['hardware']}.*",
         *map(_markdown, result["tables"]),
         *(f"![{caption}](figures/{file})" for file, caption in result.get("figures", {}).items()),
         result.get("findings", "").strip(),
@@ -113,7 +149,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("name", nargs="?", type=_existing)
     if (name := parser.parse_args().name) is None:
-        write_page()
+        write_pages()
     elif "commands" not in _read(name):
         parser.error(f"first give benchmarks/results/{name}.yaml the `commands` that print its tables")
     elif tables := tables_in(sys.stdin.read()):

@@ -1,7 +1,7 @@
 """Writes a task of one's own as two tables: twelve digits in, the same digits sorted out.
 
 python examples/make_sorting_table.py runs/sorting
-latent-reasoning compare examples/recipes/solvers/compare_sorting.yaml
+latent-reasoning train examples/recipes/solvers/sorting.yaml
 """
 
 import csv

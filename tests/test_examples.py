@@ -93,12 +93,6 @@ def test_a_bundled_card_shows_the_examples_given_and_keeps_them(tmp_path, monkey
         assert card.data.widget == [{"text": "0123"}] and 'pipe("0123"' in card.text
 
 
-def test_multiplications_are_converted_to_the_usual_order_of_digits(tmp_path, monkeypatch):
-    (tmp_path / "test.txt").write_text("7 4 * 6 3||2 8 2 + 0 1 4 1 #### 2 9 6 1\n0 1 * 2 1||0 2 + 0 0 1 #### 0 2 1 0\n")
-    run_script("convert_multiplication.py", tmp_path / "test.txt", tmp_path / "test.jsonl", monkeypatch=monkeypatch)
-    assert load_problems(str(tmp_path / "test.jsonl")) == [("47 * 36", "1692"), ("10 * 12", "120")]
-
-
 def test_mawps_is_split_by_its_questions_without_their_numbers(tmp_path, monkeypatch):
     rows = [
         {

@@ -1,7 +1,6 @@
 title: Next thoughts (the ATF paper's Figure 4)
 section: Analyses
-method: Each panel has 256 first thoughts for the README's question, on their first two principal components. The models are
-  two of the arithmetic baselines.
+method: Each panel has 256 first thoughts for one question, from two models of the comparison on `arithmetic`.
 commands: ['latent-reasoning analyze next_thoughts runs/baselines/flow-1 runs/baselines/mse-1 --guidance 1 4 --question "On
     Monday Mia found 3 shells, ..." --output_dir runs/analysis']
 version: 0.1.0
@@ -12,4 +11,4 @@ tables:
   - ['Flow, with guidance 4', 'Tighter modes, and none between']
   - [MSE, 'One point between the modes, which decodes to no text at all']
 figures: {next_thoughts.png: 'First thoughts: seven clusters for the flow head, one point for MSE'}
-findings: The paper's findings held.
+verdicts: {atf_modes: Held on `arithmetic`.}

@@ -1,5 +1,5 @@
 title: The dry run's formula against a real run's memory
-section: Speed
+section: Memory and FLOPs
 method: Two float32 steps of a CR-VAE on a Llama built from scratch, on the CPU. The real figure is the most by which the
   process's resident memory grows while it builds the model and trains, with glibc set to return freed blocks at once. The
   first size is mostly activations, and the second mostly weights and optimiser state.

@@ -1,5 +1,5 @@
 title: The hardware and FLOPs of the paper-size recipes
-section: Speed
+section: Memory and FLOPs
 method: 'The dry run''s formula on stand-ins: a config of each backbone''s sizes, and rows of the lengths that the script
   states. None has run on a GPU. A recipe fits if its tensors take at most four fifths of a device. Where only the longest
   row is given, and for GRPO, Coconut and CoLaR, the figures are upper bounds.'
@@ -13,8 +13,6 @@ tables:
   - [atf_paper/llama3.1_8b_grpo, 8 GPUs of 80 GB, atf_grpo, '585,000', '3.2e+19', '49.1', 'yes']
   - [atf_paper/llama3.2_1b, 1 GPU of 80 GB, crvae, '385,000', '2.8e+17', '44.4', 'yes']
   - [atf_paper/llama3.2_1b, 1 GPU of 80 GB, atf, '385,000', '1.5e+17', '54.2', 'yes']
-  - [atf_paper/llama3.2_1b_additions, 1 GPU of 80 GB, crvae, '385,000', '3.1e+13', '0.2', 'yes']
-  - [atf_paper/llama3.2_1b_additions, 1 GPU of 80 GB, atf, '385,000', '2.7e+17', '39.4', 'yes']
   - [atf_paper/qwen3_1.7b, 8 GPUs of 80 GB, crvae, '1,000,000', '1.4e+20', '44.8', 'yes']
   - [atf_paper/qwen3_1.7b, 8 GPUs of 80 GB, atf, '1,000,000', '4.1e+19', '44.8', 'yes']
   - [atf_paper/qwen3_1.7b_grpo, 8 GPUs of 80 GB, atf_grpo, '40,000', '3.2e+19', '45.7', 'yes']

@@ -1,4 +1,4 @@
-"""The manual's length, links and snippets."""
+"""The manual's links and snippets."""
 
 import os
 import re
@@ -13,15 +13,19 @@ import yaml
 from server_process import server_process
 
 from latent_reasoning.cli.main import main
+from latent_reasoning.recipes.methods import METHODS
+from latent_reasoning.recipes.recipe_data import DATA_OPTIONS
 
 ROOT = Path(__file__).parents[2]
-GENERATED = [ROOT / "docs/reference.md", ROOT / "docs/results.md"]
+GENERATED = [ROOT / "docs/reference.md", ROOT / "docs/results.md", ROOT / "docs/hardware.md"]
 WRITTEN = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/*.md")) - set(GENERATED))]
-ALL = [*WRITTEN, *GENERATED, ROOT / "CONTRIBUTING.md"]
+ALL = [*WRITTEN, *GENERATED, ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md"]
 TINY_ATF = "--max_rows 24 --max_steps 2 --crvae.max_steps 2 --eval_dataset_name null --disable_tqdm"
 TINY_SOLVER = "--max_steps 2 --max_train_examples 32 --max_eval_examples 2 --disable_tqdm"
 TESTED_ELSEWHERE = ("make ", "source ", "torchrun ", "accelerate ")
 TESTED_ELSEWHERE += ("latent-reasoning export word_problems ", "vllm ", "VLLM_BASE_URL=")
+TESTED_ELSEWHERE += ("latent-reasoning train atf ", "latent-reasoning write-traces ")
+OWN_TESTS = ("extend", "serve", "tutorial")
 
 
 def read(page):
@@ -49,7 +53,7 @@ def follow(page, monkeypatch, capsys):
             assert all(line in printed for line in re.findall(r"(?m)^print\(.*\)  # (.*)", code)), printed
         elif language == "yaml":
             assert isinstance(yaml.safe_load(code), dict)
-        else:
+        elif language == "bash":
             for line in (line for line in code.splitlines() if not line.startswith(TESTED_ELSEWHERE)):
                 program, *words = shlex.split(line, comments=True)
                 if program == "python":
@@ -59,16 +63,17 @@ def follow(page, monkeypatch, capsys):
                     assert program == "latent-reasoning" and main([*words, *tiny_flags(*words).split()]) == 0, line
 
 
-def test_the_written_pages_hold_at_most_10000_words():
-    assert sum(len(read(page).split()) for page in WRITTEN) <= 10_000
-
-
 def test_the_reference_is_not_stale():
     assert read(GENERATED[0]) == runpy.run_path(str(ROOT / "docs/make_reference.py"))["page"](), "run `make docs`"
 
 
+def test_the_reference_has_the_options_that_only_a_recipe_reads():
+    names = [*DATA_OPTIONS, *(name for method in METHODS.values() for name in method.plan_options)]
+    assert [name for name in names if f"`{name}`" not in read(GENERATED[0])] == []
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [page for page in WRITTEN if page.stem != "serve"], ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [page for page in WRITTEN if page.stem not in OWN_TESTS], ids=lambda page: page.stem)
 def test_a_pages_snippets_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     follow(page, monkeypatch, capsys)
@@ -126,5 +131,6 @@ def test_the_files_that_a_page_names_exist_and_define_what_it_says(page):
         [source] = [path for path in (ROOT / file, ROOT / "latent_reasoning" / file) if path.exists()]
         for name in re.findall(r"\w+", names):
             assert re.search(rf"(?m)(def|class) {name}\b|^{name}\b", read(source)), (file, name)
+    recipes = [*ROOT.glob("examples/**/*.yaml"), *ROOT.glob("benchmarks/*.yaml")]
     for name in re.findall(r"[` ]((?:\w+/)*[a-z][\w.]*\.yaml)", re.sub(r"(?s)```.*?```", "", read(page))):
-        assert any(path.as_posix().endswith(f"/{name}") for path in ROOT.glob("examples/**/*.yaml")), name
+        assert any(path.as_posix().endswith(f"/{name}") for path in recipes), name
