@@ -19,7 +19,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 
 install-extras: install
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt bitsandbytes "lm-eval[api]" openai playwright \
-		llama-cpp-python sentencepiece
+		llama-cpp-python sentencepiece nbclient ipykernel
 
 demo: install
 	$(BIN)/latent-reasoning demo

@@ -20,6 +20,7 @@ from latent_reasoning.modeling.solvers.trajectory import Trajectory
 from latent_reasoning.modeling.thoughts.thought_model import ThoughtModel
 from latent_reasoning.recipes.atf_grpo_recipe import GRPORecipe
 from latent_reasoning.recipes.backbone_recipe import BackboneOptions
+from latent_reasoning.recipes.codec_check import CodecCheck
 from latent_reasoning.recipes.methods import METHODS
 from latent_reasoning.recipes.solver_recipe import SolverRecipe
 from latent_reasoning.tasks.math.trace_sources import TraceSource
@@ -48,8 +49,6 @@ Args:
 ATF_PLAN_OPTIONS = """
 Args:
     crvae: The options to train a codec with, or the folder or Hub id of one.
-    min_codec_gain, min_codec_accuracy: Below these [scores of the codec](train_thoughts.md#the-codec), the run stops.
-    sizes_from_data: Takes `crvae.chunk_size`, `max_thoughts` and `max_new_tokens` from the data, unless they are given.
 """
 ENTRY = re.compile(r"(?m)^    (\w+(?:, \w+)*): (.*(?:\n {8}.*)*)\n?")
 UNLISTED = re.compile(  # what the library fills in, and a recipe's `method`
@@ -96,7 +95,8 @@ def thought_recipes() -> Iterator[str]:
     yield from section("Data", described(RECIPE_OPTIONS) | options_of(TraceSource))
     yield from section("Backbone", options_of(BackboneOptions))
     yield from section("Training", shared)
-    yield from section("`method: atf`", described(ATF_PLAN_OPTIONS) | own["atf"], "`text_cot` takes the same recipe.")
+    atf = described(ATF_PLAN_OPTIONS) | options_of(CodecCheck) | own["atf"]
+    yield from section("`method: atf`", atf, "`text_cot` takes the same recipe.")
     yield from section("The `crvae` section", own["crvae"], "It also takes the options of the backbone and training.")
     for name in ("coconut", "codi", "colar"):
         yield from section(f"`method: {name}`", own[name])
