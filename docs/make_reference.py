@@ -88,7 +88,9 @@ def flag(action: argparse.Action) -> tuple[str, str, str]:
 
 def thought_recipes() -> Iterator[str]:
     training = {name: options_of(METHODS[name].args_class) for name in ("atf", "crvae", "coconut", "codi", "colar")}
-    shared = {key: value for key, value in training["atf"].items() if all(o.get(key) == value for o in training.values())}
+    shared = {
+        key: value for key, value in training["atf"].items() if all(o.get(key) == value for o in training.values())
+    }
     own = {name: options_of(METHODS[name].model.config_class) | without(training[name], shared) for name in training}
     yield "## Recipes for thought models"
     yield "A recipe takes the options of the first three tables, those of its `method`, and those of TRL's `SFTConfig`."
@@ -117,7 +119,7 @@ def solver_recipes() -> Iterator[str]:
 
 def answering() -> Iterator[str]:
     yield "## The pipeline and `generate`"
-    yield prose(lr.LatentReasoningPipeline)
+    yield prose(lr.LatentReasoningPipeline).rpartition("\n\n")[0]  # its last paragraph is for contributors
     yield from describe_function(ThoughtModel.generate, "A thought model's `generate`")
     yield "[Run a model](run.md#generate) explains the thinking options."
     yield from section("Soft Thinking", options_of(lr.SoftThinkingConfig))
@@ -133,7 +135,9 @@ def python_names() -> Iterator[str]:
         for name, method in METHODS.items()
         if (trainer := method.trainer_class.__name__) in lr.__all__
     ]
-    yield table(("Method", "Model", "Its config", "Trainer", "Its config"), [tuple(map(code_name, row)) for row in rows])
+    yield table(
+        ("Method", "Model", "Its config", "Trainer", "Its config"), [tuple(map(code_name, row)) for row in rows]
+    )
     yield from describe_function(lr.ATFForCausalLM.from_backbone, "`from_backbone`")
     codec = lr.CRVAEModel
     for method in (lr.ATFForCausalLM.get_crvae, codec.encode, codec.decode, codec.decode_chunks):
@@ -170,14 +174,16 @@ def signature(function: Callable) -> str:
 
 
 def options_of(cls: type) -> Options:
-    """The fields that a dataclass has from this library, each with the meaning that the nearest class gives it."""
+    """The options that a dataclass has from this library, each with the meaning that the nearest class gives it."""
     fields, meanings = {field.name: field for field in dataclasses.fields(cls)}, {}
     for base in (base for base in cls.__mro__ if base.__module__.startswith("latent_reasoning.")):
         documented = {name: meaning for name, (_, meaning) in described(vars(base).get("__doc__")).items()}
         own = [name for name in inspect.get_annotations(base) if name in fields and not UNLISTED.fullmatch(name)]
         for name in [*documented, *own]:
             meanings[name] = meanings.get(name) or documented.get(name) or fields[name].metadata.get("help", "")
-    return {name: (default_of(fields[name]) if name in fields else NONE, text) for name, text in meanings.items()}
+    names = cls.option_names() if hasattr(cls, "option_names") else fields
+    usable = [name for name in meanings if name in names and name not in getattr(cls, "REFUSED", ())]
+    return {name: (default_of(fields[name]), meanings[name]) for name in usable}
 
 
 def default_of(field: dataclasses.Field) -> object:
