@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from latent_reasoning.hub_cards.card import plain_markdown
+from latent_reasoning.hub_cards.card import markdown_table, plain_markdown
 from latent_reasoning.runtime.folders import replacing, write_json
 
 
@@ -19,8 +19,7 @@ class Report:
     figure: Figure
 
     def markdown(self) -> str:
-        lines = [list(self.rows[0]), ["---"] * len(self.rows[0]), *(map(_cell, row.values()) for row in self.rows)]
-        return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+        return markdown_table(list(self.rows[0]), *(map(_cell, row.values()) for row in self.rows))
 
     def save(self, folder: str | Path, settings: dict[str, Any] | None = None) -> None:
         """Writes NAME.json and NAME.png."""

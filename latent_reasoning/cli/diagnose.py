@@ -5,6 +5,7 @@ import json
 
 from latent_reasoning.cli.loading import load_model
 from latent_reasoning.evaluation.diagnosis import diagnose
+from latent_reasoning.hub_cards.card import markdown_table
 from latent_reasoning.recipes.recipe_files import parse_flags
 from latent_reasoning.tasks.grading.checkers import default_checker
 from latent_reasoning.tasks.math.trace_sources import load_traces
@@ -32,7 +33,4 @@ def run(args: argparse.Namespace, extra: list[str]) -> None:
     if args.json:
         print(json.dumps({**vars(diagnosis), "stage": diagnosis.stage, "verdict": diagnosis.verdict}, indent=2))
         return
-    header, *rows = diagnosis.table()
-    for row in (header, ["---", "---"], *rows):
-        print(f"| {' | '.join(row)} |")
-    print(f"\n{diagnosis.verdict}")
+    print(markdown_table(*diagnosis.table()), diagnosis.verdict, sep="\n")

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from latent_reasoning.evaluation.intervals import wilson_interval
 from latent_reasoning.evaluation.method_scores import MethodScore
 from latent_reasoning.evaluation.report_files import earlier_report, write_report_files
-from latent_reasoning.hub_cards.card import plain_markdown
+from latent_reasoning.hub_cards.card import markdown_table, plain_markdown
 
 
 def require_room(folder: Path) -> None:
@@ -33,8 +33,7 @@ def method_tables(scores: list[MethodScore]) -> str:
         rows = [{title: plain_markdown(name), **_cells(seeds)} for name, seeds in runs.items()]
         rows.append({title: "Always the commonest answer", "Accuracy, %": f"{100 * first.constant_guess:.1f}"})
         header = [column for column in rows[0] if any(row.get(column) for row in rows)]
-        lines = [header, ["---"] * len(header), *([row.get(column) or "" for column in header] for row in rows)]
-        tables.append("".join(f"| {' | '.join(line)} |\n" for line in lines))
+        tables.append(markdown_table(header, *([row.get(column) or "" for column in header] for row in rows)))
     return "\n".join(tables)
 
 

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from latent_reasoning.evaluation.report_files import earlier_report, write_report_files
 from latent_reasoning.evaluation.solver_sweep import Score
-from latent_reasoning.hub_cards.card import plain_markdown
+from latent_reasoning.hub_cards.card import markdown_table, plain_markdown
 
 MARKERS = "osD^v<>"
 
@@ -55,23 +55,12 @@ def markdown_tables(scores: list[Score]) -> str:
     lines = []
     for data, group in _grouped(scores, lambda s: s.data).items():
         steps = sorted({s.num_steps for s in group if s.num_steps}) or [1]
-        lines += [f"## {plain_markdown(data)}, {group[0].num_examples} examples", ""]
-        rows = [
-            ["Model", "Parameters", "Sampler", "Decoding", *(f"N = {n}" for n in steps)],
-            ["---"] * (4 + len(steps)),
-        ]
+        header, rows = ["Model", "Parameters", "Sampler", "Decoding", *(f"N = {n}" for n in steps)], []
         for (model, sampler, decoding), row in _grouped(group, lambda s: (s.model, s.sampler, s.decoding)).items():
             cells = {s.num_steps or steps[0]: _accuracy(s) for s in row}
-            rows.append(
-                [
-                    plain_markdown(model),
-                    f"{row[0].num_parameters:,}",
-                    sampler,
-                    decoding,
-                    *(cells.get(n, "") for n in steps),
-                ]
-            )
-        lines += [*(f"| {' | '.join(row)} |" for row in rows), ""]
+            labels = plain_markdown(model), f"{row[0].num_parameters:,}", sampler, decoding
+            rows.append([*labels, *(cells.get(n, "") for n in steps)])
+        lines += [f"## {plain_markdown(data)}, {group[0].num_examples} examples", "", markdown_table(header, *rows)]
     return "\n".join(lines)
 
 

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -98,6 +98,10 @@ def public_options(options: Any, hidden: str = SECRET_OPTIONS) -> Any:
 def published_options(options: dict[str, Any]) -> dict[str, Any]:
     """For a file that is pushed with the model."""
     return public_options(options, f"{SECRET_OPTIONS}|{LOCAL_OPTIONS}")
+
+
+def markdown_table(header: Sequence[str], *rows: Iterable[str]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
 
 
 def plain_markdown(text: str) -> str:

@@ -11,6 +11,7 @@ import torch
 from datasets import Dataset
 from transformers import AutoConfig, AutoModel, PrinterCallback, TrainerControl, TrainerState, TrainingArguments
 
+from latent_reasoning.hub_cards.card import markdown_table
 from latent_reasoning.modeling.core.options import require_int
 from latent_reasoning.recipes.pace import TIMED_STEPS, Pace, duration
 from latent_reasoning.recipes.recipe import forget_last_trainer, plan_stages
@@ -56,14 +57,14 @@ def dry_run(options: Options, num_gpus: int | None = None) -> list[Cost]:
 def cost_report(costs: list[Cost], num_devices: int) -> str:
     devices = ["Memory"] if num_devices == 1 else [f"Memory, DDP on {num_devices}", f"Memory, FSDP2 on {num_devices}"]
     header = ["Stage", "Precision", "Rows", "Steps", "Tokens", "FLOPs", *devices, "Time"]
-    rows = [header, ["---"] * len(header)]
+    rows = []
     for cost in costs:
         counts = f"{cost.rows:,}", f"{cost.steps:,}", f"{cost.tokens:.2e}", f"{cost.flops:.2e}"
         sizes = [f"{size / 1e9:.1f} GB" for size in (cost.memory, cost.sharded)[: len(devices)]]
         rows.append([cost.name, cost.precision, *counts, *sizes, duration(cost.seconds) if cost.seconds else ""])
     total = sum(cost.seconds or 0 for cost in costs)
     note = f"The run will take about {duration(total)}. {TIMED}" if total else ESTIMATED
-    return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", note])
+    return f"{markdown_table(header, *rows)}\n{note}"
 
 
 def _for_gpus(options: Options) -> Options:
