@@ -17,12 +17,16 @@ def examples_on(card):
     return [example["text"] for example in ModelCard.load(card).data.get("widget", [])] if card.exists() else []
 
 
+def stored_as(model, dtype):
+    return None if dtype == model.dtype else {name: weight.to(dtype) for name, weight in model.state_dict().items()}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
     parser.add_argument("name")
     parser.add_argument("--adapter_on", metavar="HUB_ID", help="keep only the difference from this backbone")
-    parser.add_argument("--adapter_dtype", choices=["float32", "float16"], default="float32")
+    parser.add_argument("--dtype", choices=["float32", "float16"], default="float32", help="of the stored weights")
     parser.add_argument("--num_flow_steps", type=int, help="a new default, chosen on validation problems")
     parser.add_argument(
         "--example", action="append", help="an input for the card; by default, those of the card replaced"
@@ -36,10 +40,11 @@ def main():
     target = FOLDER / args.name
     examples = args.example or examples_on(target / "README.md")
     shutil.rmtree(target, ignore_errors=True)
+    dtype = getattr(torch, args.dtype)
     if args.adapter_on:
-        save_adapter(model, target, args.adapter_on, dtype=getattr(torch, args.adapter_dtype))
+        save_adapter(model, target, args.adapter_on, dtype=dtype)
     else:
-        model.save_pretrained(target)
+        model.save_pretrained(target, state_dict=stored_as(model, dtype))  # they load as the config says
     for file in list(target.rglob("*.py")):
         file.unlink()
     for file in target.rglob("config.json"):

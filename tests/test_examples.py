@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from huggingface_hub import ModelCard
+from transformers import AutoModel
 
 import latent_reasoning.checkpoints
 from latent_reasoning import bundled, generate_sudokus, load_examples
@@ -110,3 +111,12 @@ def test_mawps_is_split_by_its_questions_without_their_numbers(tmp_path, monkeyp
     assert sum(map(len, names)) == 26 and sum(map(bool, names)) > 1
     steps = {tuple(row["steps"]) for split in splits for row in split}
     assert steps == {("5 - 2 = 3", "3 * 3 = 9"), ("9 - 2 = 7", "7 * 3 = 21")}  # 500 leads past 999
+
+
+def test_weights_that_are_bundled_in_half_precision_load_in_float32(tmp_path, monkeypatch):
+    source = bundled("maze")
+    monkeypatch.setattr(latent_reasoning.checkpoints, "FOLDER", tmp_path)
+    run_script("bundle_checkpoint.py", source, "copy", "--dtype", "float16", monkeypatch=monkeypatch)
+    original, copy = (AutoModel.from_pretrained(folder) for folder in (source, tmp_path / "copy"))
+    assert weights_digest(original.half().float()) == weights_digest(copy)
+    assert (tmp_path / "copy/model.safetensors").stat().st_size < 2.1 * copy.num_parameters()
