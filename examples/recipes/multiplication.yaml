@@ -60,16 +60,16 @@ max_thoughts: 16
 max_new_tokens: 12
 encoding_batch_size: 512
 
-max_steps: 2500
-per_device_train_batch_size: 256
+max_steps: 4000
+per_device_train_batch_size: 64
 per_device_eval_batch_size: 500
 muon: true
-learning_rate: 4e-3
+learning_rate: 3e-3
 adam_beta2: 0.98
 weight_decay: 0.05
 warmup_steps: 100
 logging_steps: 200
 eval_strategy: steps
-eval_steps: 500
+eval_steps: 1000
 num_scored_rows: 500
 save_total_limit: 1

@@ -35,7 +35,7 @@ backbone_config:
   num_key_value_heads: 4
   head_dim: 32
   initializer_range: 0.05
-  rope_parameters: {rope_type: default, rope_theta: 1000}
+  rope_parameters: {rope_type: default, rope_theta: 1000000}  # most dimensions must hardly turn across a map
   max_position_embeddings: 2048
 head_hidden_size: 256
 num_flow_times: 2

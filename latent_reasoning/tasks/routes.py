@@ -3,7 +3,8 @@
     Roads: A>C, F>B, A>D, C>F, D>A. Find a route from A to B.
 
 The rationale is a depth-first search in a random order, with a sentence for each move, and the answer is the route
-that the search ends on, `A>C>F>B`. A map has 9 to 26 towns, and more often many than few.
+that the search ends on, `A>C>F>B`. A map has 9 to 26 towns, and more often many than few. Those of
+`routes_small`, on which a new model first learns to look a road up, have 5 to 10.
 """
 
 import itertools
@@ -15,16 +16,16 @@ from datasets import Dataset
 
 from latent_reasoning.tasks.splits import split_by, split_size
 
-FEWEST_TOWNS, MOST_TOWNS = 9, len(string.ascii_uppercase)
+TOWNS, FEW_TOWNS = (9, 26), (5, 10)
 DEEPER = 0.6  # the chance that a dead end grows longer, where otherwise another begins
 
 Roads = dict[str, list[str]]  # each town's roads out
 
 
-def generate_routes(split: str = "train", num_rows: int | None = None) -> Dataset:
+def generate_routes(split: str = "train", num_rows: int | None = None, sizes: tuple[int, int] = TOWNS) -> Dataset:
     """Problems with the columns `prompt`, `rationale` and `answer`. A map's split does not depend on its names."""
     rng = random.Random(f"routes {split}")
-    maps = (draw_map(rng) for _ in itertools.count())
+    maps = (draw_map(rng, sizes) for _ in itertools.count())
     problems = (_problem(rng, *drawn) for drawn in maps if split_of(drawn[0]) == split)
     return Dataset.from_list(list(itertools.islice(problems, split_size(split, num_rows))))
 
@@ -41,12 +42,12 @@ def check_route(question: str, text: str) -> bool:
     return is_simple and [(towns[0], towns[-1])] == ends and roads.issuperset(itertools.pairwise(towns))
 
 
-def draw_map(rng: random.Random) -> tuple[Roads, str, str]:
+def draw_map(rng: random.Random, sizes: tuple[int, int] = TOWNS) -> tuple[Roads, str, str]:
     """The roads, the start and the goal: a main route, a detour, dead ends off both, and roads that lead back.
 
     On a map drawn uniformly, looking two roads ahead finds the way nine times in ten, and there is little to search.
     """
-    towns = rng.sample(string.ascii_uppercase, round(rng.triangular(FEWEST_TOWNS, MOST_TOWNS, MOST_TOWNS)))
+    towns = rng.sample(string.ascii_uppercase, round(rng.triangular(*sizes, mode=sizes[1])))
     length = len(towns) // 4 + 3
     main, detour, dead_ends = towns[:length], towns[length], towns[length + 1 :]
     leaves = rng.randrange(length - 1)
