@@ -94,23 +94,26 @@ def test_a_bundled_card_shows_the_examples_given_and_keeps_them(tmp_path, monkey
         assert card.data.widget == [{"text": "0123"}] and 'pipe("0123"' in card.text
 
 
-def test_mawps_is_split_by_its_questions_without_their_numbers(tmp_path, monkeypatch):
-    rows = [
-        {
-            "question": f"{name} has {n} pears, eats 2 and triples the rest.",
-            "equation": f"({n}-2)*3",
-            "answer": 3 * n - 6,
-        }
-        for name in "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-        for n in (5, 9, 500)
-    ]
-    (tmp_path / "all.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    run_script("split_mawps.py", tmp_path / "all.jsonl", tmp_path / "split", monkeypatch=monkeypatch)
-    splits = [list(map(json.loads, file.read_text().splitlines())) for file in (tmp_path / "split").iterdir()]
-    names = [{row["question"][0] for row in split} for split in splits]
-    assert sum(map(len, names)) == 26 and sum(map(bool, names)) > 1
-    steps = {tuple(row["steps"]) for split in splits for row in split}
-    assert steps == {("5 - 2 = 3", "3 * 3 = 9"), ("9 - 2 = 7", "7 * 3 = 21")}  # 500 leads past 999
+def test_word_problems_are_mixed_without_test_questions_and_their_sums_stay_true(tmp_path, monkeypatch):
+    rng = random.Random(0)
+
+    def row(words, a, b):
+        return {"question": f"{words} {a} less {b} is?", "steps": [f"{a}-{b}={a - b}"], "answer": str(a - b)}
+
+    wordings = [" ".join("".join(rng.choices("abcdefgh", k=5)) for _ in range(12)) for _ in range(100)]
+    files = {"train": [row(words, 40 + n, 17) for n, words in enumerate(wordings)], "test": [row(wordings[7], 9, 2)]}
+    files["train"].append(row("A garbled paraphrase of", 5, 3) | {"steps": ["8-6=2"]})
+    for name, rows in files.items():
+        (tmp_path / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    flags = ["--train", tmp_path / "train.jsonl", "--test", tmp_path / "test.jsonl"]
+    run_script("prepare_word_problems.py", tmp_path / "out", *flags, monkeypatch=monkeypatch)
+    lines = [(tmp_path / f"out/{split}.jsonl").read_text().splitlines() for split in ("train", "validation")]
+    rows = [json.loads(line) for split in lines for line in split]
+    assert sorted(row["prompt"][: len(wordings[0])] for row in rows) == sorted(set(wordings) - {wordings[7]})
+    for row in rows:
+        a, b = (float(number.replace(",", "")) for number in row["prompt"].split()[-4:-1:2])
+        assert a - b == float(row["answer"])
+    assert any("." in row["answer"] for row in rows) and any("," in row["prompt"] for row in rows)
 
 
 def test_weights_that_are_bundled_in_half_precision_load_in_float32(tmp_path, monkeypatch):
