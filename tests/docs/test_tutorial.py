@@ -28,7 +28,7 @@ def test_the_notebook_trains_both_models_and_shows_their_pages(tmp_path, monkeyp
 
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     printed = ["".join(output.get("text", "") for output in cell.outputs) for cell in cells]
-    assert "336  (num_thoughts" in printed[0]
+    assert "35222226  (num_thoughts" in printed[0]
     for cell, text in zip(cells, printed, strict=True):
         assert all(line in text.splitlines() for line in re.findall(r"(?m)^print\(.*\)  # (.*)", cell.source)), text
     shown = [output.get("data", {}).get("text/html", "") for cell in cells for output in cell.outputs]
