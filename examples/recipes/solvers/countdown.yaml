@@ -5,5 +5,7 @@ output_dir: runs/countdown
 data: countdown3,4,5
 model: {answer_length: 60}
 data_seed: 1  # other puzzles than the first stage had
-lr_scheduler_type: linear
+learning_rate: 3e-3
+torch_compile: true
+dataloader_num_workers: 4
 max_steps: 10000

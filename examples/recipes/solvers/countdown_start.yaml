@@ -23,7 +23,7 @@ learning_rate: 4e-3
 lr_scheduler_type: constant_with_warmup
 weight_decay: 0.03
 ema_decay: 0.998
-max_steps: 10000
+max_steps: 4800
 per_device_train_batch_size: 1536
 dataloader_num_workers: 3
 per_device_eval_batch_size: 600
