@@ -2,6 +2,7 @@
 
 import copy
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,6 +20,7 @@ from transformers import (
     PreTrainedTokenizerBase,
 )
 from transformers.configuration_utils import SubConfigSpec
+from transformers.utils import ModelOutput
 
 from latent_reasoning.modeling.core.checkpoint_files import find_file, require_whole_template
 from latent_reasoning.modeling.core.options import Count, require_known
@@ -41,6 +43,12 @@ IGNORE = -100
 # Backbones whose logits are their LM head's output as it is. Others scale or cap it in their own forward.
 PLAIN_LOGITS = ("gpt2", "gpt_neox", "llama", "mistral", "olmo2", "phi3", "qwen2", "qwen3", "qwen3_moe", "smollm3")
 LOGITS_AT_ONCE = 2**24
+
+
+@dataclass
+class ThoughtLoss(ModelOutput):
+    loss: Tensor | None = None
+    losses: dict[str, Tensor] | None = None
 
 
 class InputLinear(nn.Linear):

@@ -6,10 +6,9 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from latent_reasoning.modeling.core.options import Natural, check_fields
-from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE
+from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE, ThoughtLoss
 from latent_reasoning.modeling.thoughts.recurrent_thoughts import RecurrentThoughtModel
 from latent_reasoning.modeling.thoughts.thought_config import ThoughtBudget, ThoughtConfig
-from latent_reasoning.modeling.thoughts.thought_model import ThoughtLoss
 
 DEFAULT_STAGES = 3
 

@@ -15,10 +15,9 @@ from transformers import PreTrainedModel
 from latent_reasoning.modeling.core.engine import align_left
 from latent_reasoning.modeling.core.options import Count, Weight
 from latent_reasoning.modeling.core.prompts import align_right
-from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE, InputLinear
+from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE, InputLinear, ThoughtLoss
 from latent_reasoning.modeling.thoughts.recurrent_thoughts import RecurrentThoughtModel
 from latent_reasoning.modeling.thoughts.thought_config import ThoughtConfig
-from latent_reasoning.modeling.thoughts.thought_model import ThoughtLoss
 
 
 class CODIConfig(ThoughtConfig):

@@ -20,9 +20,9 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from latent_reasoning.modeling.core.engine import Step, align_left
 from latent_reasoning.modeling.core.options import Weight, one_of, require_int, whole
 from latent_reasoning.modeling.core.prompts import tokenize_texts
-from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE, InputLinear
+from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE, InputLinear, ThoughtLoss
 from latent_reasoning.modeling.thoughts.thought_config import StopRule, ThoughtConfig
-from latent_reasoning.modeling.thoughts.thought_model import Thinking, ThoughtLoss, ThoughtModel
+from latent_reasoning.modeling.thoughts.thought_model import Thinking, ThoughtModel
 
 MAX_COMPRESSION = 16
 MIN_LOG_STD = -10  # targets that are certain would drive the likelihood to infinity

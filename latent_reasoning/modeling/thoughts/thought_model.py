@@ -31,7 +31,7 @@ from latent_reasoning.modeling.core.prompts import (
 from latent_reasoning.modeling.core.row_noise import RowNoise
 from latent_reasoning.modeling.core.text_options import TextOptions, default_max_new_tokens, read_answers
 from latent_reasoning.modeling.thoughts.answer_text import extract_answer
-from latent_reasoning.modeling.thoughts.backbone_wrapper import BackboneWrapper
+from latent_reasoning.modeling.thoughts.backbone_wrapper import BackboneWrapper, ThoughtLoss
 from latent_reasoning.modeling.thoughts.engines import EngineFactory, choose_engine
 from latent_reasoning.modeling.thoughts.markers import add_markers
 from latent_reasoning.modeling.thoughts.thought_config import ThoughtBudget, ThoughtConfig
@@ -39,12 +39,6 @@ from latent_reasoning.modeling.thoughts.thought_config import ThoughtBudget, Tho
 NUM_NEAREST_TOKENS = 3
 
 ThoughtReader = Callable[[list[Tensor]], list[list[str]]]  # each row's thoughts `[T, latent_dim]` -> its texts
-
-
-@dataclass
-class ThoughtLoss(ModelOutput):
-    loss: Tensor | None = None
-    losses: dict[str, Tensor] | None = None
 
 
 @dataclass

@@ -32,10 +32,8 @@ from latent_reasoning.modeling.thoughts.atf.modeling_crvae import CRVAEModel
 from latent_reasoning.trainers.atf.encoding import encode_dataset
 from latent_reasoning.trainers.atf.thought_batches import arrow_column, first_bytes, lay_out
 from latent_reasoning.trainers.atf.warm_start import warm_start
-from latent_reasoning.trainers.common.base import BaseConfig, BaseTrainer, length_limit
-from latent_reasoning.trainers.common.lora import AdapterOptions
+from latent_reasoning.trainers.common.base import BaseConfig, BaseTrainer, TraceConfig, length_limit
 from latent_reasoning.trainers.common.portable_trainer import load_model_and_tokenizer
-from latent_reasoning.trainers.common.validation import ScoringOptions
 
 logger = logging.getLogger(__name__)
 
@@ -44,13 +42,10 @@ STATISTICS_ROWS = 10_000
 
 
 @dataclass
-class ATFSFTConfig(AdapterOptions, ScoringOptions, BaseConfig):
+class ATFSFTConfig(TraceConfig):
     REFUSED = tuple(name for name in BaseConfig.REFUSED if name != "completion_only_loss")
 
     completion_only_loss: bool = field(default=True, metadata={"help": "If false, the prompt is trained on too."})
-    max_rationale_length: Count = field(
-        default=4096, metadata={"help": "Rows whose rationale has more tokens are dropped and counted."}
-    )
     encoding_batch_size: Count = field(default=32, metadata={"help": "The most rows that the CR-VAE encodes at once."})
     encoding_cache_dir: str | None = field(
         default=None, metadata={"help": "Where registers are cached; by default, in the `datasets` cache."}

@@ -12,7 +12,7 @@ from latent_reasoning.data.bad_rows import drop_rows
 from latent_reasoning.data.traces import to_traces
 from latent_reasoning.evaluation.codec_scores import codec_scores
 from latent_reasoning.hub_cards.card import ModelDescription
-from latent_reasoning.modeling.core.options import Count, number, require_int
+from latent_reasoning.modeling.core.options import number, require_int
 from latent_reasoning.modeling.thoughts.atf.modeling_crvae import (
     PADDING,
     PROMPT,
@@ -21,10 +21,8 @@ from latent_reasoning.modeling.thoughts.atf.modeling_crvae import (
     pad_examples,
 )
 from latent_reasoning.trainers.atf.encoding import tokenize_rationales
-from latent_reasoning.trainers.common.base import BaseConfig, BaseTrainer, length_limit
-from latent_reasoning.trainers.common.lora import AdapterOptions
+from latent_reasoning.trainers.common.base import BaseTrainer, TraceConfig, length_limit
 from latent_reasoning.trainers.common.portable_trainer import load_model_and_tokenizer
-from latent_reasoning.trainers.common.validation import ScoringOptions
 
 SUMMARY = (
     "A Causal-Register VAE. It turns a written rationale into a few vectors, the thoughts that an Autoregressive "
@@ -41,11 +39,8 @@ print(tokenizer.batch_decode(crvae.decode(registers), skip_special_tokens=True))
 
 
 @dataclass
-class CRVAETrainingConfig(AdapterOptions, ScoringOptions, BaseConfig):
+class CRVAETrainingConfig(TraceConfig):
     learning_rate: float = field(default=3e-5, metadata={"help": "The paper's, for a pretrained backbone."})
-    max_rationale_length: Count = field(
-        default=4096, metadata={"help": "Rows whose rationale has more tokens are dropped and counted."}
-    )
     initial_registers_per_chunk: int | None = field(
         default=None,
         metadata={"help": "Starts a compression curriculum, which halves this number down to the model's own."},

@@ -16,14 +16,11 @@ from latent_reasoning.data.row_maps import map_uncached
 from latent_reasoning.data.traces import to_traces
 from latent_reasoning.evaluation.diagnosis import Trial
 from latent_reasoning.hub_cards.card import ModelDescription
-from latent_reasoning.modeling.core.options import Count
 from latent_reasoning.modeling.core.prompts import tokenize_prompts, tokenize_texts
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE
 from latent_reasoning.modeling.thoughts.thought_model import ThoughtModel
-from latent_reasoning.trainers.common.base import BaseConfig, BaseTrainer, length_limit
-from latent_reasoning.trainers.common.lora import AdapterOptions
+from latent_reasoning.trainers.common.base import BaseTrainer, TraceConfig, length_limit
 from latent_reasoning.trainers.common.portable_trainer import load_model_and_tokenizer
-from latent_reasoning.trainers.common.validation import ScoringOptions
 
 COLUMNS = ("input_ids", "step_ids", "step_index", "answer_labels")
 FEATURES = Features({**dict.fromkeys(COLUMNS, List(Value("int32"))), "length": Value("int32"), REASON: Value("string")})
@@ -32,11 +29,8 @@ Batch = dict[str, Any]
 
 
 @dataclass
-class StepConfig(AdapterOptions, ScoringOptions, BaseConfig):
+class StepConfig(TraceConfig):
     learning_rate: float = field(default=1e-4, metadata={"help": "Coconut's and CoLaR's, for a pretrained backbone."})
-    max_rationale_length: Count = field(
-        default=4096, metadata={"help": "Rows whose rationale has more tokens are dropped and counted."}
-    )
 
 
 class StepTrainer(BaseTrainer):

@@ -12,9 +12,11 @@ from transformers import PreTrainedTokenizerBase
 from transformers.trainer_utils import EvalLoopOutput
 from trl import SFTConfig, SFTTrainer
 
+from latent_reasoning.modeling.core.options import Count, Natural
+from latent_reasoning.tasks.grading.checkers import load_checker
+from latent_reasoning.trainers.common.lora import AdapterOptions
 from latent_reasoning.trainers.common.options import CheckedOptions
 from latent_reasoning.trainers.common.portable_trainer import PortableTrainer
-from latent_reasoning.trainers.common.validation import ScoringOptions
 
 logger = logging.getLogger(__name__)
 
@@ -66,6 +68,27 @@ class BaseConfig(CheckedOptions, SFTConfig):
             raise ValueError(f"`muon` goes with PyTorch's AdamW, not with `optim`={self.optim.value}.")
         if self.muon and self.fp16:
             raise ValueError("`muon` does not skip the steps in which `fp16` overflows: use `bf16`.")
+
+
+@dataclass
+class TraceConfig(AdapterOptions, BaseConfig):
+    """For the trainers that learn from rationales."""
+
+    max_rationale_length: Count = field(
+        default=4096, metadata={"help": "Rows whose rationale has more tokens are dropped and counted."}
+    )
+    num_scored_rows: Natural = field(
+        default=100,
+        metadata={"help": "Validation rows that each evaluation decodes or answers in full. Sharded runs skip this."},
+    )
+    checker: str | None = field(
+        default=None,
+        metadata={"help": "What judges validation answers: `file.py:function`, a built-in task's name, or `math`."},
+    )
+
+    def __post_init__(self) -> None:
+        load_checker(self.checker)
+        super().__post_init__()
 
 
 class BaseTrainer(PortableTrainer, SFTTrainer):
@@ -120,7 +143,7 @@ class BaseTrainer(PortableTrainer, SFTTrainer):
     def scores(self, traces: Dataset) -> dict[str, float]:
         raise NotImplementedError
 
-    def note_scored(self, traces: Dataset, args: ScoringOptions, name: str) -> None:
+    def note_scored(self, traces: Dataset, args: TraceConfig, name: str) -> None:
         if name != "train":
             self.scored_traces = traces.select(range(min(len(traces), args.num_scored_rows)))
 

@@ -24,13 +24,8 @@ from latent_reasoning.modeling.thoughts.atf.crvae_link import CRVAELink
 from latent_reasoning.modeling.thoughts.atf.head_condition import condition_class
 from latent_reasoning.modeling.thoughts.atf.modeling_crvae import CRVAEModel
 from latent_reasoning.modeling.thoughts.atf.thought_heads import ZeroLinear
-from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE, InputLinear
-from latent_reasoning.modeling.thoughts.thought_model import (
-    Thinking,
-    ThoughtLoss,
-    ThoughtModel,
-    ThoughtReader,
-)
+from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE, InputLinear, ThoughtLoss
+from latent_reasoning.modeling.thoughts.thought_model import Thinking, ThoughtModel, ThoughtReader
 
 NUM_MARKERS = 2
 

@@ -19,30 +19,28 @@ import itertools
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 from transformers import DynamicCache, PreTrainedModel, PreTrainedTokenizerBase
-from transformers.utils import ModelOutput
 
 from latent_reasoning.modeling.core.portable import evaluating
 from latent_reasoning.modeling.core.prompts import clean_text, require_fits, tokenize_prompts, tokenize_texts
 from latent_reasoning.modeling.thoughts.atf.configuration_crvae import CRVAEConfig
-from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE, BackboneWrapper, InputLinear, sinusoids
+from latent_reasoning.modeling.thoughts.backbone_wrapper import (
+    IGNORE,
+    BackboneWrapper,
+    InputLinear,
+    ThoughtLoss,
+    sinusoids,
+)
 
 SLOT_FEATURES = 64
 NUMBER = r"\.?\d+(?:[.,]\d+)*"
 NUMBER_START = r"(?<![\d.])(?<!\d,)(?=\.?\d)"
 PROMPT, PADDING = 0, -1  # in `chunk_index`, where chunks count from 1
-
-
-@dataclass
-class CRVAEOutput(ModelOutput):
-    loss: Tensor | None = None
-    losses: dict[str, Tensor] | None = None
 
 
 class CRVAEModel(BackboneWrapper):
@@ -84,7 +82,7 @@ class CRVAEModel(BackboneWrapper):
         chunk_index: Tensor,
         registers_per_chunk: int | None = None,
         counts: Tensor | None = None,
-    ) -> CRVAEOutput:
+    ) -> ThoughtLoss:
         """The negative ELBO, L_rec + β·L_KL, per predicted token, of a right-padded batch.
 
         In eval mode the registers are the posterior means, and `losses` adds the reconstruction loss given other
@@ -104,7 +102,7 @@ class CRVAEModel(BackboneWrapper):
             shuffled = self._reconstruction_loss(others, input_ids, chunk_index, per_chunk)
             losses["shuffled_reconstruction_loss"] = shuffled / num_targets
         penalty = kl.clamp(min=self.config.kl_floor).sum() / num_targets
-        return CRVAEOutput(loss=reconstruction + self.config.kl_weight * penalty, losses=losses)
+        return ThoughtLoss(loss=reconstruction + self.config.kl_weight * penalty, losses=losses)
 
     @torch.no_grad()
     def encode(
