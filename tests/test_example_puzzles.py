@@ -9,9 +9,9 @@ import pytest
 from latent_reasoning.modeling.core.own_code import load_reference
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-LATIN, SAT, COLOURING = (
+LATIN, SAT, COLOURING, QUEENS = (
     load_reference(f"{EXAMPLES}/{name}").value()
-    for name in ("latin_squares.py:Latin", "three_sat.py:ThreeSat", "colouring.py:Colouring")
+    for name in ("latin_squares.py:Latin", "three_sat.py:ThreeSat", "colouring.py:Colouring", "queens.py:Queens")
 )
 
 
@@ -23,6 +23,10 @@ def answers(puzzle, text, symbols, length):
 def test_there_are_twelve_latin_squares_of_side_three():
     assert len(answers(LATIN, "." * 9, "123", 9)) == 12
     assert LATIN.accepts("1...", "1221") and not any(LATIN.accepts("1...", a) for a in ("2112", "122", "1331"))
+
+
+def test_five_queens_have_ten_placements_and_two_with_one_in_a_given_corner():
+    assert [len(answers(QUEENS, board, "abcdef", 5)) for board in (".....", "a....")] == [10, 2]
 
 
 def test_a_cycle_has_as_many_colourings_as_its_chromatic_polynomial_says():
@@ -42,7 +46,7 @@ def test_3_sat_reads_both_spellings_of_the_public_sets():
     assert SAT.parse_answer("6,2,8,4,0") == "FTFTF" and SAT.parse_answer("b,2,d,4,5,6,h") == "FTFTTTF"
 
 
-@pytest.mark.parametrize(("puzzle", "size"), [(LATIN, 10), (SAT, 9), (SAT, 20), (COLOURING, 30)])
+@pytest.mark.parametrize(("puzzle", "size"), [(LATIN, 10), (SAT, 9), (SAT, 20), (COLOURING, 30), (QUEENS, 16)])
 def test_generated_puzzles_are_solved_by_pairs_that_their_groups_name(puzzle, size):
     rng = random.Random(0)
     for text, answer in (puzzle.generate(size, rng) for _ in range(5)):
@@ -55,6 +59,7 @@ def test_generated_puzzles_are_solved_by_pairs_that_their_groups_name(puzzle, si
     [
         (LATIN, "12.", "3 cells make no square"),
         (LATIN, "13..", "not '3'"),
+        (QUEENS, ".e..", "a column's letter"),
         (SAT, "1 2 3/1 0 2", "Clause 2"),
         (COLOURING, "3: 1-4", "The edge 1-4"),
         (COLOURING, "1-2", "number of nodes"),
