@@ -49,8 +49,7 @@ def test_a_stored_lora_checkpoint_opens_where_it_was_made_and_by_its_class_anywh
 
 
 @archives("run")
-def test_a_stored_run_ends_with_the_weights_that_its_release_reached(unpacked, monkeypatch):
-    monkeypatch.setattr(torch.Tensor, "bfloat16", torch.Tensor.clone)  # version 0.2 ran Muon in float32
+def test_a_stored_run_ends_with_the_weights_that_its_release_reached(unpacked):
     assert main(["train", "recipe.yaml"]) == 0
     found, expected = load_file("run/model.safetensors"), load_file("expected.safetensors")
     assert found.keys() == expected.keys()

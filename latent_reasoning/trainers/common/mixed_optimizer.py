@@ -1,13 +1,25 @@
 """`torch.optim.Muon` for a model's hidden matrices and AdamW for the rest, as the one optimiser of a Trainer."""
 
 import re
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 from torch import nn
+from torch.overrides import TorchFunctionMode
 from transformers import TrainingArguments
 
 HIDDEN = re.compile(r"\.(blocks|neighbours|layers)\.")
+NEGLIGIBLE = 1e-15  # a dead unit's momentum decays to subnormal numbers, on which a CPU is many times slower
+
+
+class InFloat32(TorchFunctionMode):
+    """Muon always casts its update to bfloat16. Most CPUs emulate that, which takes most of a small model's step."""
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function is torch.Tensor.bfloat16:
+            return args[0].float().masked_fill(args[0].abs() < NEGLIGIBLE, 0)
+        return function(*args, **(kwargs or {}))
 
 
 class MuonWithAdamW(torch.optim.AdamW):
@@ -36,5 +48,6 @@ class MuonWithAdamW(torch.optim.AdamW):
             [{"params": list(states)}], group["lr"], group["weight_decay"], adjust_lr_fn="match_rms_adamw"
         )
         muon.state.update(states)
-        muon.step()
+        with InFloat32() if all(matrix.is_cpu for matrix in states) else nullcontext():
+            muon.step()
         return super().step(closure)

@@ -11,6 +11,7 @@ def test_hidden_matrices_and_flattened_convolutions_follow_muon_and_the_rest_ada
     model = nn.ModuleDict({"backbone": nn.ModuleDict({"layers": layers, "head": nn.Linear(4, 2, bias=False)})})
     ours = list(model.parameters())
     theirs = [nn.Parameter((weight.flatten(1) if weight.ndim > 2 else weight).detach().clone()) for weight in ours]
+    start = [weight.detach().clone() for weight in theirs]
     optimizers = [
         MuonWithAdamW(model, quick_args(SequenceSolvingConfig, tmp_path, learning_rate=0.01, weight_decay=0.1)),
         torch.optim.Muon(theirs[:2], lr=0.01, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
@@ -22,4 +23,5 @@ def test_hidden_matrices_and_flattened_convolutions_follow_muon_and_the_rest_ada
             b.grad = a.grad.clone().view_as(b)
         for optimizer in optimizers:
             optimizer.step()
-    torch.testing.assert_close([weight.flatten() for weight in ours], [weight.flatten() for weight in theirs])
+    for a, b, weight in zip(ours, theirs, start, strict=True):
+        assert (a.view_as(b) - b).norm() < 0.05 * (b - weight).norm()  # torch's own works in bfloat16
