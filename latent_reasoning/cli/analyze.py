@@ -5,7 +5,7 @@ import inspect
 from pathlib import Path
 
 from latent_reasoning import analysis
-from latent_reasoning.cli.loading import load_model
+from latent_reasoning.cli.loading import add_model_argument, load_model
 from latent_reasoning.modeling.core.checkpoint_files import read_json
 from latent_reasoning.modeling.core.options import require_known
 from latent_reasoning.modeling.core.portable import weights_digest
@@ -19,13 +19,14 @@ FLM_ANALYSES = {"retention": 500, "interventions": 500, "probes": 768, "historic
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Any other `--name value`, such as `--num_steps 8` or `--guidance 1 4`, goes to the analysis."
     parser.add_argument("analysis", choices=[*FLM_ANALYSES, "next_thoughts"])
-    parser.add_argument("models", nargs="+", help="a folder, a Hub id or a bundled name; several for next_thoughts")
+    add_model_argument(
+        parser, "models", nargs="+", help="a folder, a Hub id or a bundled name; several for next_thoughts"
+    )
     parser.add_argument("--question", help="for next_thoughts")
     parser.add_argument("--data", help="for the others: a name such as sudoku40, a file or a Hub id")
     parser.add_argument("--split", default="test")
     parser.add_argument("--limit", type=int, help="how many examples to take")
     parser.add_argument("--output_dir", type=Path, required=True, help="where to write the figure and the numbers")
-    parser.add_argument("--trust_remote_code", action="store_true", help="allow the folder's own code to run")
 
 
 def run(args: argparse.Namespace, extra: list[str]) -> None:

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from latent_reasoning.cli.loading import load_model
+from latent_reasoning.cli.loading import add_model_argument, load_model
 from latent_reasoning.evaluation.diagnosis import diagnose
 from latent_reasoning.hub_cards.card import markdown_table
 from latent_reasoning.recipes.recipe_files import parse_flags
@@ -13,7 +13,7 @@ from latent_reasoning.tasks.math.trace_sources import load_traces
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Any other `--name value`, such as `--thought_guidance 2`, is passed on to `generate`."
-    parser.add_argument("model", help="a folder, a Hub id or a bundled name")
+    add_model_argument(parser)
     parser.add_argument("--data", required=True, help="problems with their working: a built-in task, file or Hub id")
     parser.add_argument("--split", default="validation", help="of a built-in task or a Hub data set")
     parser.add_argument("--checker", help="file.py:function, for answers that are not mathematics")
@@ -21,7 +21,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--batch_size", type=int, default=16, help="problems at once")
     parser.add_argument("--seed", type=int, default=0, help="of the thoughts' noise")
     parser.add_argument("--json", action="store_true", help="print the scores and the verdict as JSON")
-    parser.add_argument("--trust_remote_code", action="store_true", help="allow the folder's own code to run")
 
 
 def run(args: argparse.Namespace, extra: list[str]) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from latent_reasoning.cli.loading import load_model
+from latent_reasoning.cli.loading import add_model_argument, load_model
 from latent_reasoning.evaluation.evaluators import Request
 from latent_reasoning.evaluation.math_run import regrade
 from latent_reasoning.recipes.methods import evaluator_for
@@ -23,11 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--checker file.py:function, --columns, --single_answer, --engine NAME, "
         "--name_on_card NAME (puts your own data's figures on a local model's card), and any option of `generate`."
     )
-    parser.add_argument("model", help="a folder, a Hub id or a bundled name; with --regrade, an earlier output folder")
+    add_model_argument(parser, help="a folder, a Hub id or a bundled name; with --regrade, an earlier output folder")
     parser.add_argument("--data", nargs="+", help="names such as gsm8k or maze10, files or Hub ids")
     parser.add_argument("--output_dir", type=Path, help="where to write the results")
     parser.add_argument("--regrade", action="store_true", help="grade saved math answers again, without the model")
-    parser.add_argument("--trust_remote_code", action="store_true", help="allow the folder's own code to run")
 
 
 def run(args: argparse.Namespace, extra: list[str]) -> int:

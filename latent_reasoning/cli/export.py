@@ -4,20 +4,19 @@ import argparse
 import shlex
 from pathlib import Path
 
-from latent_reasoning.cli.loading import load_model
+from latent_reasoning.cli.loading import add_model_argument, load_model
 from latent_reasoning.modeling.thoughts.thought_model import is_thought_model
 from latent_reasoning.serving.engines.served_name import served_name
 from latent_reasoning.serving.export.exports import QUANTIZATIONS, export_gguf, export_vllm
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="a thought model or a text model: a folder, a Hub id or a bundled name")
+    add_model_argument(parser, help="a thought model or a text model: a folder, a Hub id or a bundled name")
     parser.add_argument("--format", choices=("gguf", "vllm"), required=True, help="for llama.cpp, or for vLLM")
     parser.add_argument("--output_dir", type=Path, required=True, help="a new folder")
     parser.add_argument("--quantization", choices=QUANTIZATIONS, help="of a GGUF; by default f16")
     parser.add_argument("--keep_ffn_down", action="store_true", help="leave each MLP's last matrix unquantised")
     parser.add_argument("--llama_cpp_dir", type=Path, help="llama.cpp's source; by default pip fetches its converter")
-    parser.add_argument("--trust_remote_code", action="store_true", help="allow the folder's own code to run")
 
 
 def run(args: argparse.Namespace, extra: list[str]) -> int:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from latent_reasoning.analysis.page import inspection_page
-from latent_reasoning.cli.loading import load_model
+from latent_reasoning.cli.loading import add_model_argument, load_model
 from latent_reasoning.cli.run import read_input
 from latent_reasoning.recipes.recipe_files import parse_flags
 from latent_reasoning.runtime.folders import replacing
@@ -12,10 +12,9 @@ from latent_reasoning.runtime.folders import replacing
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Any other `--name value`, such as `--seed 1`, `--num_steps 16` or `--num_samples 9`, is passed on."
-    parser.add_argument("model", help="a folder, a Hub id or a bundled name")
+    add_model_argument(parser)
     parser.add_argument("input", help="a question or a puzzle; `-` reads it from standard input")
     parser.add_argument("--output", type=Path, required=True, help="the HTML page to write")
-    parser.add_argument("--trust_remote_code", action="store_true", help="allow the folder's own code to run")
 
 
 def run(args: argparse.Namespace, extra: list[str]) -> None:

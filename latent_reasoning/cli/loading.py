@@ -1,5 +1,6 @@
 """Turns the MODEL argument into a model or a pipeline."""
 
+import argparse
 import os
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,11 @@ from latent_reasoning.modeling.core.portable import USE_KERNELS
 from latent_reasoning.pipelines.latent_reasoning_pipeline import LatentReasoningPipeline
 from latent_reasoning.runtime.hardware import has_fast_bf16
 from latent_reasoning.serving.engines.gguf_backbone import GGUFBackboneConfig
+
+
+def add_model_argument(parser: argparse.ArgumentParser, name: str = "model", **options: Any) -> None:
+    parser.add_argument(name, **{"help": "a folder, a Hub id or a bundled name", **options})
+    parser.add_argument("--trust_remote_code", action="store_true", help="allow the folder's own code to run")
 
 
 def load_pipeline(model: str, trust_remote_code: bool = False) -> LatentReasoningPipeline:

@@ -10,7 +10,7 @@ from typing import Any
 from rich.console import Console
 
 from latent_reasoning.cli.boards import draw_board
-from latent_reasoning.cli.loading import load_pipeline
+from latent_reasoning.cli.loading import add_model_argument, load_pipeline
 from latent_reasoning.data.bad_rows import PLACE, BadRows, Row
 from latent_reasoning.data.example_reader import ExampleReader
 from latent_reasoning.data.input_files import read_inputs
@@ -26,12 +26,11 @@ SHOWN_APART = ("answer", "text", "thoughts", "samples")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Any other `--name value`, such as `--num_samples 16` or `--engine vllm`, goes to the pipeline."
-    parser.add_argument("model", help="a folder, a Hub id or a bundled name")
+    add_model_argument(parser)
     parser.add_argument("input", nargs="?", help="a question or a puzzle; `-` reads it from standard input")
     parser.add_argument("--file", help="a table, or a text file with one input to a line; `--columns` names its own")
     parser.add_argument("--json", action="store_true", help="print one JSON object to a line")
     parser.add_argument("--batch_size", type=int, default=16)
-    parser.add_argument("--trust_remote_code", action="store_true", help="allow the folder's own code to run")
 
 
 def run(args: argparse.Namespace, extra: list[str]) -> int:

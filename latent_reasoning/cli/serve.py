@@ -7,14 +7,14 @@ import os
 import signal
 import sys
 
-from latent_reasoning.cli.loading import load_model
+from latent_reasoning.cli.loading import add_model_argument, load_model
 from latent_reasoning.modeling.core.options import require_int
 
 KEY_VARIABLE = "LATENT_REASONING_API_KEY"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="a folder, a Hub id or a bundled name; requests call the model by the same words")
+    add_model_argument(parser, help="a folder, a Hub id or a bundled name; requests call the model by the same words")
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on")
     parser.add_argument("--port", type=int, default=8000, help="0 takes any free one")
     parser.add_argument("--engine", help="what runs the backbone, as in the pipeline")
@@ -34,7 +34,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--bf16", action="store_true", help="load in bfloat16 where `run` would; a batch may then change its answers"
     )
-    parser.add_argument("--trust_remote_code", action="store_true", help="allow the folder's own code to run")
 
 
 def run(args: argparse.Namespace, extra: list[str]) -> None:

@@ -4,7 +4,7 @@ import argparse
 import dataclasses
 from pathlib import Path
 
-from latent_reasoning.cli.loading import load_model
+from latent_reasoning.cli.loading import add_model_argument, load_model
 from latent_reasoning.data.bad_rows import BadRows
 from latent_reasoning.recipes.recipe_files import parse_flags, with_settings
 from latent_reasoning.teaching.teachers import LocalTeacher, ServedTeacher, Teacher
@@ -17,10 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--batch_size 16, --seed 0, and for a server --model NAME. Any other `--name value`, such as "
         "`--max_new_tokens 4096` or `--temperature 1`, goes to the teacher. A server's key is TEACHER_API_KEY."
     )
-    parser.add_argument("teacher", help="a language model's folder or Hub id, or the URL of an OpenAI-style server")
+    add_model_argument(
+        parser, "teacher", help="a language model's folder or Hub id, or the URL of an OpenAI-style server"
+    )
     parser.add_argument("--data", required=True, help="questions with their answers: a file or a Hub id")
     parser.add_argument("--output", required=True, type=Path, help="a .jsonl file; the same command continues it")
-    parser.add_argument("--trust_remote_code", action="store_true", help="allow the folder's own code to run")
 
 
 def run(args: argparse.Namespace, extra: list[str]) -> int:

@@ -1,7 +1,6 @@
 """A comparison of thought models as JSON, a Markdown table and a plot. Each figure is the mean over the seeds."""
 
 import dataclasses
-from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -10,7 +9,7 @@ from matplotlib.figure import Figure
 
 from latent_reasoning.evaluation.intervals import wilson_interval
 from latent_reasoning.evaluation.method_scores import MethodScore
-from latent_reasoning.evaluation.report_files import earlier_report, write_report_files
+from latent_reasoning.evaluation.report_files import earlier_report, grouped, write_report_files
 from latent_reasoning.hub_cards.card import markdown_table, plain_markdown
 
 
@@ -82,7 +81,4 @@ def _steps(seeds: list[MethodScore]) -> float:
 
 
 def _grouped(scores: list[MethodScore]) -> dict[str, dict[str, list[MethodScore]]]:
-    groups: dict[str, dict[str, list[MethodScore]]] = defaultdict(lambda: defaultdict(list))
-    for score in scores:
-        groups[score.data][score.name].append(score)
-    return groups
+    return {data: grouped(group, lambda s: s.name) for data, group in grouped(scores, lambda s: s.data).items()}

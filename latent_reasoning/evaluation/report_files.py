@@ -1,5 +1,6 @@
 """The three files of a report on solvers, or of a comparison: results.json, results.md and accuracy.png."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,13 @@ from matplotlib.figure import Figure
 
 from latent_reasoning.modeling.core.checkpoint_files import read_json
 from latent_reasoning.runtime.folders import replacing, write_json, write_text
+
+
+def grouped(scores: list[Any], key: Callable[[Any], Any]) -> dict[Any, list[Any]]:
+    groups = defaultdict(list)
+    for score in scores:
+        groups[key(score)].append(score)
+    return groups
 
 
 def earlier_report(folder: Path, tables_of: Callable[[dict[str, Any]], str]) -> dict[str, Any] | None:

@@ -2,8 +2,6 @@
 
 import dataclasses
 import json
-from collections import defaultdict
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +10,7 @@ from matplotlib.ticker import ScalarFormatter
 from rich.table import Table
 from rich.text import Text
 
-from latent_reasoning.evaluation.report_files import earlier_report, write_report_files
+from latent_reasoning.evaluation.report_files import earlier_report, grouped, write_report_files
 from latent_reasoning.evaluation.solver_sweep import Score
 from latent_reasoning.hub_cards.card import markdown_table, plain_markdown
 
@@ -37,7 +35,7 @@ def write_report(scores: list[Score], folder: Path, settings: dict[str, Any]) ->
 def terminal_tables(scores: list[Score]) -> list[Table]:
     """A table for each model on each source, with every metric."""
     tables = []
-    for (model, data), group in _grouped(scores, lambda s: (s.model, s.data)).items():
+    for (model, data), group in grouped(scores, lambda s: (s.model, s.data)).items():
         title = Text(f"{model} on {data} ({group[0].num_examples} examples)")
         table = Table("sampler", "decoding", title=title, box=None, padding=(0, 0, 0, 1))
         for header in ("N", "evals", "sequence %", "cell %", "exact %", "ms"):
@@ -53,10 +51,10 @@ def terminal_tables(scores: list[Score]) -> list[Table]:
 def markdown_tables(scores: list[Score]) -> str:
     """Sequence accuracy in percent with its interval: a row for each method and a column for each step count."""
     lines = []
-    for data, group in _grouped(scores, lambda s: s.data).items():
+    for data, group in grouped(scores, lambda s: s.data).items():
         steps = sorted({s.num_steps for s in group if s.num_steps}) or [1]
         header, rows = ["Model", "Parameters", "Sampler", "Decoding", *(f"N = {n}" for n in steps)], []
-        for (model, sampler, decoding), row in _grouped(group, lambda s: (s.model, s.sampler, s.decoding)).items():
+        for (model, sampler, decoding), row in grouped(group, lambda s: (s.model, s.sampler, s.decoding)).items():
             cells = {s.num_steps or steps[0]: _accuracy(s) for s in row}
             labels = plain_markdown(model), f"{row[0].num_parameters:,}", sampler, decoding
             rows.append([*labels, *(cells.get(n, "") for n in steps)])
@@ -66,12 +64,12 @@ def markdown_tables(scores: list[Score]) -> str:
 
 def plot_accuracy(scores: list[Score]) -> Figure:
     """Sequence accuracy against network evaluations: a row of panels for each source, a column for each decoding."""
-    sources, decodings = (list(_grouped(scores, key)) for key in (lambda s: s.data, lambda s: s.decoding))
-    methods = list(_grouped(scores, lambda s: (s.model, s.sampler)))
+    sources, decodings = (list(grouped(scores, key)) for key in (lambda s: s.data, lambda s: s.decoding))
+    methods = list(grouped(scores, lambda s: (s.model, s.sampler)))
     figure = Figure(figsize=(4.5 * len(decodings) + 2.2, 4 * len(sources)), layout="constrained")
     panels = figure.subplots(len(sources), len(decodings), squeeze=False, sharey="row")
     handles = {}
-    for (data, decoding, *method), line in _grouped(scores, lambda s: (s.data, s.decoding, s.model, s.sampler)).items():
+    for (data, decoding, *method), line in grouped(scores, lambda s: (s.data, s.decoding, s.model, s.sampler)).items():
         panel, index = panels[sources.index(data), decodings.index(decoding)], methods.index(tuple(method))
         evaluations = [s.num_evaluations for s in line]
         style = {"color": f"C{index % 10}", "marker": MARKERS[index % len(MARKERS)], "markersize": 4}
@@ -86,13 +84,6 @@ def plot_accuracy(scores: list[Score]) -> Figure:
     for text in figure.legend(handles.values(), handles, loc="outside right upper").get_texts():
         text.set_parse_math(False)
     return figure
-
-
-def _grouped(scores: list[Score], key: Callable[[Score], Any]) -> dict[Any, list[Score]]:
-    groups = defaultdict(list)
-    for score in scores:
-        groups[key(score)].append(score)
-    return groups
 
 
 def _accuracy(score: Score) -> str:

@@ -92,19 +92,10 @@ class Sweep:
         for decoding in self.decodings:
             require_choice("decodings", decoding, DECODINGS)
 
-    def uses_paper_split(self, source: str) -> bool:
-        return self.paper_split and source == self.data[0]
-
     def read(self, source: str, task: Task, bad_rows: BadRows, limit: int | None) -> Dataset:
+        paper_split = self.paper_split and source == self.data[0]
         return read_examples(
-            source,
-            task,
-            self.split,
-            limit,
-            self.uses_paper_split(source),
-            bad_rows,
-            labelled=False,
-            columns=self.columns,
+            source, task, self.split, limit, paper_split, bad_rows, labelled=False, columns=self.columns
         )
 
 

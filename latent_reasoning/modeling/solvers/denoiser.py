@@ -92,11 +92,9 @@ class Denoise:
         self.carried = None if self.carried is None else replaced(self.carried)
         return [replaced(state) for state in states]
 
-    def forget(self, rows: Tensor | None = None) -> None:
-        """Clears the carried state where `rows` is true, or everywhere."""
-        if rows is None or self.carried is None:
-            self.carried = None
-        else:
+    def forget(self, rows: Tensor) -> None:
+        """Clears the carried state where `rows` is true."""
+        if self.carried is not None:
             self.carried = self.carried.index_fill(0, rows.nonzero()[:, 0], 0)
         if self.observer:
             self.observer.restart()
