@@ -118,5 +118,5 @@ def test_eval_reports_the_saved_budget_and_stopping_on_validity_apart(tmp_path):
     flags = ["--data", "sudoku40", "--limit", "2", "--num_timed", "0", "--output_dir", str(tmp_path)]
     assert main(["eval", "sudoku", *flags]) == 0
     scores = json.loads((tmp_path / "results.json").read_text())["scores"]
-    at_budget = {score["sampler"]: score["sequence_accuracy"] for score in scores if score["num_steps"] == 16384}
+    at_budget = {score["sampler"]: score["sequence_accuracy"] for score in scores if score["num_steps"] == 4096}
     assert at_budget == {"held": 1, "held_until_valid": 1}
