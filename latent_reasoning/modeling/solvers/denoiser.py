@@ -23,7 +23,7 @@ from latent_reasoning.modeling.solvers.valid_answers import ValidAnswers
 
 BACKBONES = {"sequence": SequenceBackbone, "grid": GridBackbone}
 GEOMETRIC_BACKBONES = {"lattice": MazeBackbone, "pixels": PixelBackbone, "units": SudokuBackbone}
-VECTORS_IN_CACHE = 4096  # for each thread of a CPU. More rows run slower, since a layer's tensors leave the cache
+VECTORS_IN_CACHE = 12_288  # for each thread of a CPU: with more, a layer's tensors leave the cache
 
 
 class Denoise:
@@ -147,8 +147,8 @@ class DenoisingSolver(SequenceSolver):
 
     def best_row_count(self, input_ids: Tensor, answer_length: int) -> int:
         most = super().best_row_count(input_ids, answer_length)
-        is_grouped = hasattr(self.backbone, "count_vectors")
-        vectors = self.backbone.count_vectors(input_ids[:1]) if is_grouped else answer_length
+        has_own_count = hasattr(self.backbone, "count_vectors")
+        vectors = self.backbone.count_vectors(input_ids[:1]) if has_own_count else answer_length
         return min(most, max(1, VECTORS_IN_CACHE * torch.get_num_threads() // vectors)) if input_ids.is_cpu else most
 
     def solve(

@@ -42,6 +42,9 @@ class MazeBackbone(LoopedBackbone):
         self.head = nn.ConvTranspose2d(width, outputs, **self.window)
         self.pixel_head = nn.Linear(len(self.puzzle_ids), outputs)
 
+    def count_vectors(self, input_ids: Tensor) -> int:
+        return input_ids.shape[1] // self.window.get("stride", 1) ** 2 + 1
+
     def step(
         self, input_ids: Tensor, attention_mask: Tensor | None, state: Tensor, t: Tensor, carried: Tensor | None
     ) -> tuple[Tensor, Tensor]:

@@ -83,6 +83,15 @@ def test_an_answer_has_the_length_and_the_symbols_that_the_groups_name():
     assert set("".join(result["answer"] for result in results)) <= set("RGB") and results[2]["valid"]
 
 
+def test_a_cpu_runs_as_many_rows_together_as_their_pairs_allow(monkeypatch):
+    monkeypatch.setattr("latent_reasoning.modeling.solvers.denoiser.VECTORS_IN_CACHE", 20)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    model, sizes = colouring_model(), set()
+    model.backbone.embed.register_forward_pre_hook(lambda module, inputs: sizes.add(len(inputs[0])))
+    model.generate(**encode(model, GRAPHS[0]), num_return_sequences=4, num_steps=1)
+    assert sizes == {20 // 9}
+
+
 @pytest.mark.slow
 def test_compiled_layers_give_the_same_answers():
     model = colouring_model()
