@@ -2,7 +2,8 @@
 #
 #     latent-reasoning compare examples/recipes/compare_gsm8k_qwen3.yaml
 #
-# An estimate from its 7e17 FLOPs, at the 80 TFLOP/s that small batches may reach on an H100: two and a half hours.
+# About three hours of one H100, an hour for each, in 25 GB; validation and evaluation come on top. That is from eight
+# timed steps of each, on a backbone of Qwen3-0.6B's shape with random weights and SmolLM2's tokenizer.
 # For your own GPU, `latent-reasoning train examples/recipes/atf_gsm8k_qwen3.yaml --dry_run` times one of the three.
 recipe: atf_gsm8k_qwen3.yaml
 output_dir: runs/compare_gsm8k_qwen3
