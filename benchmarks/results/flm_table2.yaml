@@ -1,35 +1,37 @@
-title: Sudoku, with transfer (Table 2)
+title: Four processes on hard Sudokus (the FLM paper's Table 2)
 section: Solvers
-method: Each model gets 500 updates of 16 from 4,000 generated puzzles with 50 clues, with one seed, and is tested on 100
-  more and on 100 with 42 clues. These puzzles are far easier than Sudoku-Extreme, and the models are barely trained. Each
-  cell reads 50 clues / 42 clues, in percent. The intervals are up to ±10 points. CoT cannot use the grid network. It alone
-  has Muon and rotary positions, and was measured with version 0.2.0.
-commands: [latent-reasoning compare examples/recipes/solvers/compare_sudoku.yaml]
-version: 0.1.0
-hardware: one core of an AMD EPYC (AVX2, fp32), while other work used the machine
+method: 'Each process trains the same Sudoku network (50,752 parameters, not the paper''s Transformer) for 2,000 updates of
+  64 on 30,000 puzzles of the hard lists: about four minutes, one seed, one untuned learning rate. The tests are a sample
+  of 500 from Sudoku-Extreme and 500 held-out diabolical puzzles (intervals up to ±4 points). A cell is the percentage solved
+  with greedy/sampled tokens. N steps take N evaluations with `euler`, 2N with `confidence` and N + 1 otherwise.'
+commands: ['latent-reasoning compare examples/recipes/solvers/compare_paper_sudoku.yaml --evaluation.data extreme_sample_test.csv
+    diabolical_test.csv  # measured as one train and eval for each process']
+version: 0.2.0
+hardware: a share of an H100, in bfloat16
 tables:
-- - [Model, Sampler, Decoding, N = 1, N = 2, N = 16]
-  - [FLM, euler, greedy, 20 / 0, 32 / 0, 64 / 19]
-  - [FLM, euler, sampled, 6 / 1, 23 / 0, 61 / 20]
-  - [MDLM, ancestral, greedy, 21 / 1, 41 / 6, 68 / 20]
-  - [MDLM, ancestral, sampled, 16 / 0, 34 / 2, 63 / 7]
-  - [MDLM, remdm, greedy, 21 / 1, 41 / 6, 69 / 21]
-  - [MDLM, remdm, sampled, 16 / 0, 34 / 2, 64 / 8]
-  - [MDLM, entropy, greedy, 21 / 1, 25 / 1, 96 / 87]
-  - [MDLM, entropy, sampled, 15 / 0, 19 / 0, 90 / 79]
-  - [MDLM, confidence, greedy, 25 / 1, 66 / 20, 93 / 55]
-  - [MDLM, confidence, sampled, 22 / 0, 57 / 11, 89 / 53]
-  - [SEDD, ancestral, greedy, 39 / 5, 58 / 8, 84 / 41]
-  - [SEDD, ancestral, sampled, 26 / 0, 36 / 3, 63 / 12]
-  - [SEDD, entropy, greedy, 29 / 1, 30 / 1, 99 / 90]
-  - [SEDD, entropy, sampled, 22 / 0, 12 / 0, 75 / 67]
-  - [SEDD, confidence, greedy, 29 / 1, 67 / 29, 98 / 64]
-  - [SEDD, confidence, sampled, 17 / 0, 48 / 17, 91 / 63]
-  - [D3PM, ancestral, greedy, 18 / 0, 43 / 5, 66 / 20]
-  - [D3PM, ancestral, sampled, 11 / 0, 24 / 2, 64 / 7]
-- - [CoT, Greedy, Sampled]
-  - [With its trace, 1 / 0, 0 / 0]
-  - [Without a trace, 5 / 0, 3 / 0]
-  - ['With its trace, and six times the updates', 20 / 1, 10 / 1]
-findings: At this size FLM has no few-step lead. At 16 steps the entropy and confidence samplers are ahead, as in the paper.
-  CoT is far behind even with six times the updates, but has no network that knows rows, columns and boxes.
+- - [Extreme sample, N=1, N=2, N=4, N=16, N=64]
+  - ['FLM, euler', 2/2, 7/4, 10/10, 11/11, 12/12]
+  - ['MDLM, ancestral', 3/2, 3/2, 5/3, 11/8, 16/12]
+  - ['MDLM, remdm', 3/2, 3/2, 5/3, 11/8, 16/12]
+  - ['MDLM, entropy', 3/2, 8/6, 17/13, 24/21, 27/25]
+  - ['MDLM, confidence', 9/6, 14/12, 15/14, 20/17, 23/21]
+  - ['SEDD, ancestral', 3/2, 4/2, 6/3, 12/8, 17/12]
+  - ['SEDD, entropy', 3/2, 9/4, 18/13, 26/23, 29/26]
+  - ['SEDD, confidence', 10/6, 14/11, 16/12, 19/15, 23/17]
+  - ['D3PM, ancestral', 3/2, 3/2, 6/3, 12/8, 18/11]
+- - [Diabolical, N=1, N=2, N=4, N=16, N=64]
+  - ['FLM, euler', 1/0, 15/10, 27/26, 30/30, 30/30]
+  - ['MDLM, ancestral', 1/0, 4/0, 8/3, 31/25, 44/32]
+  - ['MDLM, remdm', 1/0, 4/0, 8/3, 32/25, 44/32]
+  - ['MDLM, entropy', 1/0, 7/2, 32/21, 62/56, 72/69]
+  - ['MDLM, confidence', 7/2, 32/25, 37/31, 51/43, 57/50]
+  - ['SEDD, ancestral', 1/0, 2/0, 6/2, 30/19, 42/27]
+  - ['SEDD, entropy', 1/0, 7/1, 36/17, 63/49, 71/64]
+  - ['SEDD, confidence', 7/3, 32/25, 35/28, 53/41, 55/47]
+  - ['D3PM, ancestral', 1/0, 3/0, 9/1, 31/22, 44/29]
+figures: {flm_table2.png: 'Accuracy against network evaluations, with greedy and with sampled tokens'}
+findings: At one step FLM has no lead. At two and four it beats ancestral sampling. With two evaluations it also beats `confidence`
+  on the diabolical puzzles (15% against 7%), but not on the Extreme sample, and with four it is behind on both. It gains
+  little after four steps, while the entropy order goes on to more than twice its accuracy. The paper's FLM levels off too.
+verdicts: {flm_few_steps_sudoku: 'Failed: FLM beats ancestral sampling at two to four steps, but on the Extreme sample the
+    best masked sampler is level or ahead at every budget.'}
