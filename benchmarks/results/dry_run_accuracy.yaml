@@ -10,3 +10,5 @@ tables:
 - - [Width, Layers, Batch, 'Estimate, MB', 'Real, MB', Error]
   - ['128', '4', '16', '195', '202', -3%]
   - ['768', '3', '1', '463', '512', -10%]
+findings: On an H100, for `atf_gsm8k_qwen3.yaml` on a backbone with random weights, `--dry_run --num_gpus 1` gave 32.0 GB where
+  eight real steps peaked at 24.8 GB.
