@@ -1,28 +1,31 @@
 title: The bundled `sudoku` model
 section: Solvers
-method: 'It has 76,032 parameters, and one training seed. It had 12,000 updates of 16 rollout steps, about 35 minutes of one
-  core, on puzzles drawn from 56,000: 47,000 of the players'' forum''s hardest list, 3,000 with 17 clues and 6,000 diabolical
-  ones. None equals a test puzzle up to symmetry. The settings were chosen on 1,000 other puzzles of the hardest list. The
-  sampler does not look at the rules: it restarts every 24 evaluations, and stops when it is confident. The Sudoku-Extreme
-  puzzles are **a sample of 500 from its training split**, which has the test split''s mix; published figures are on the test
-  split, and with other training data. The lists'' unique solutions were found by another program than the script''s search,
-  which agrees on the 136 that were compared.'
-commands: [python examples/mix_sudoku_lists.py HARDEST 17_CLUE DIABOLICAL runs/sudokus, latent-reasoning train examples/recipes/solvers/sudoku_hard.yaml,
-  latent-reasoning eval sudoku --data extreme_sample_test.csv --num_steps 16 128 1024 16384 --samplers held --compile --num_timed
-    0 --batch_size 2000 --rows_at_once 16 --output_dir runs/extreme, latent-reasoning eval sudoku --data diabolical_test.csv
-    top1465_test.txt --num_steps 16384 --samplers held --compile --num_timed 0 --batch_size 2000 --rows_at_once 16 --output_dir
-    runs/others, python benchmarks/hard_sudokus.py runs/extreme runs/others --figure docs/figures/hard_sudokus.png]
+method: >-
+  It has 50,752 parameters and one seed. It trained for 8 minutes on an H100 that other work shared, on 30,000 puzzles,
+  mostly of the players' forum's hardest list. None equals a test puzzle up to symmetry. An evaluation runs 16 layers.
+  The sampler does not look at the rules: it restarts every 12 evaluations, and stops when it is confident. The
+  Sudoku-Extreme puzzles are **a sample of 500 from its training split**, which has the test split's mix. Published
+  figures are on the test split, and with other training data.
+commands:
+- python examples/mix_sudoku_lists.py HARDEST 17_CLUE DIABOLICAL runs/sudokus
+- latent-reasoning train examples/recipes/solvers/sudoku_hard.yaml
+- latent-reasoning eval runs/sudoku_hard --data extreme_sample_test.csv --num_steps 16 48 128 4096 --samplers held
+  --num_timed 0 --batch_size 2000 --output_dir runs/extreme
+- latent-reasoning eval runs/sudoku_hard --data diabolical_test.csv top1465_test.txt --num_steps 4096 --samplers held
+  --num_timed 0 --batch_size 2000 --output_dir runs/others
+- python benchmarks/hard_sudokus.py runs/extreme runs/others --figure docs/figures/hard_sudokus.png
 version: 0.2.0
-hardware: 1 thread(s) of Intel Xeon, with torch 2.13.0+cpu; top1465 on an AMD EPYC
+hardware: an H100, in bfloat16, with torch 2.11
 tables:
 - - [Test, Puzzles, Budget, Mean evaluations, Mean GFLOPs, 'Solved, %']
-  - [extreme_sample_test, '500', '16', '14.5', '0.93', 19.0 (15.8–22.7)]
-  - [extreme_sample_test, '500', '128', '90.1', '5.78', 41.8 (37.6–46.2)]
-  - [extreme_sample_test, '500', '1,024', '420.7', '27.00', 75.2 (71.2–78.8)]
-  - [extreme_sample_test, '500', '16,384', '950.3', '60.99', 99.8 (98.9–100.0)]
-  - [diabolical_test, '1,000', '16,384', '29.2', '1.87', 100.0 (99.6–100.0)]
-  - [top1465_test, '1,465', '16,384', '195.9', '12.57', 100.0 (99.7–100.0)]
+  - [extreme_sample_test, '500', '16', '10.1', '1.73', 58.0 (53.6–62.2)]
+  - [extreme_sample_test, '500', '48', '21.1', '3.61', 73.0 (68.9–76.7)]
+  - [extreme_sample_test, '500', '128', '38.8', '6.63', 82.4 (78.8–85.5)]
+  - [extreme_sample_test, '500', '4,096', '107.3', '18.32', 100.0 (99.2–100.0)]
+  - [diabolical_test, '1,000', '4,096', '6.4', '1.09', 100.0 (99.6–100.0)]
+  - [top1465_test, '1,465', '4,096', '25.7', '4.39', 100.0 (99.7–100.0)]
 figures: {hard_sudokus.png: 'Accuracy on Sudoku-Extreme against FLOPs, beside two published models'}
-findings: The targets, 95% on Sudoku-Extreme and 99.5% on the diabolical test, are met. Published figures on Sudoku-Extreme
-  are 46.3% for the FLM paper, 87.4% for TRM and 99.8% at best. This model gets there by many short tries, so at a small budget
-  it is well behind Sotaku.
+findings: >-
+  On one busy core of an AMD EPYC, in float32 and with `--compile`, it also solves all 500, in 121 evaluations and 0.8
+  seconds each on average. Published figures on Sudoku-Extreme are 46.3% for the FLM paper, 87.4% for TRM and 99.8% at
+  best. Within 128 evaluations it is behind Sotaku's 96.3%.
