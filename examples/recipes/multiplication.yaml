@@ -3,7 +3,7 @@ method: atf
 output_dir: runs/multiplication
 dataset_name: multiplication_typed
 eval_dataset_name: multiplication_typed
-max_rows: 100000
+max_rows: 50000
 model_description: >-
   It multiplies two whole numbers of one to four digits, with one thought for each product of two digits, and refuses
   any other question. Its prompt template writes both numbers with four digits before the network reads them.
@@ -61,7 +61,7 @@ max_new_tokens: 12
 encoding_batch_size: 512
 
 max_steps: 4000
-per_device_train_batch_size: 64
+per_device_train_batch_size: 48
 per_device_eval_batch_size: 500
 muon: true
 learning_rate: 3e-3
@@ -71,5 +71,5 @@ warmup_steps: 100
 logging_steps: 200
 eval_strategy: steps
 eval_steps: 1000
-num_scored_rows: 500
+num_scored_rows: 200
 save_total_limit: 1
