@@ -7,6 +7,7 @@ import shutil
 
 import torch
 from huggingface_hub import ModelCard
+from safetensors.torch import load_file, save_file
 from transformers import AutoModel
 
 from latent_reasoning import save_adapter
@@ -26,6 +27,7 @@ def main():
     parser.add_argument("folder")
     parser.add_argument("name")
     parser.add_argument("--adapter_on", metavar="HUB_ID", help="keep only the difference from this backbone")
+    parser.add_argument("--max_rank", type=int, help="of that difference, in each layer")
     parser.add_argument("--dtype", choices=["float32", "float16"], default="float32", help="of the stored weights")
     parser.add_argument("--num_flow_steps", type=int, help="a new default, chosen on validation problems")
     parser.add_argument(
@@ -42,9 +44,11 @@ def main():
     shutil.rmtree(target, ignore_errors=True)
     dtype = getattr(torch, args.dtype)
     if args.adapter_on:
-        save_adapter(model, target, args.adapter_on, dtype=dtype)
+        save_adapter(model, target, args.adapter_on, dtype=dtype, max_rank=args.max_rank)
     else:
         model.save_pretrained(target, state_dict=stored_as(model, dtype))  # they load as the config says
+    for file in target.glob("crvae/*.safetensors"):
+        save_file({name: weight.to(dtype) for name, weight in load_file(file).items()}, file, {"format": "pt"})
     for file in list(target.rglob("*.py")):
         file.unlink()
     for file in target.rglob("config.json"):

@@ -20,6 +20,7 @@ flow_time_exponent: 2
 thought_loss_weight: 10
 thought_noise: 0.3
 start_at_tokens: true
+num_flow_steps: 8
 max_thoughts: 128
 max_new_tokens: 32
 encoding_batch_size: 512

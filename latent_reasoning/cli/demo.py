@@ -10,7 +10,7 @@ from latent_reasoning.cli.boards import draw_board
 from latent_reasoning.cli.loading import load_pipeline
 from latent_reasoning.cli.run import show
 
-SHOWN = ("arithmetic", "maze", "sudoku")
+SHOWN = ("arithmetic", "routes", "maze", "sudoku")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

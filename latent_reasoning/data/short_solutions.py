@@ -5,15 +5,24 @@ She has 3 boxes x 12 pens/box = 36 pens, and gives away half: 36 / 2 = $18.     
 """
 
 import ast
-import math
+import itertools
 import re
+from fractions import Fraction
 
 from latent_reasoning.data.redrawing import OPERATIONS
 
 NUMBER = r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d*\.\d+|\d+"
 OPERATOR = r"[+*×÷=()]|[-–−](?![^\W\d])|/(?! ?[^\W\d])|(?<![^\W\d])[xX](?= ?\$?[\d.(])"  # not `t-shirt` or `pens/box`
 SYMBOL = re.compile(rf"(?:{NUMBER})%?|{OPERATOR}")
+RESULT = re.compile(r"(?P<number>(- )?[\d.]+)( / \d+)?")
 PLAIN = str.maketrans("×xX÷–−", "***/--", ",")
+MARKUP = {
+    r"\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}": r"(\1/\2)",
+    r"\((\d+/\d+)\)(?=[^\w]*$)": r"\1",
+    r"\\times|\\cdot": "*",
+    r"\\div": "/",
+    r"\*\*|\\(?=[%$])|\\[()\[\]]|[{}]": "",
+}
 MOST_SYMBOLS = 25  # on the left of an equation
 MOST_EQUATIONS = 12
 
@@ -28,25 +37,29 @@ def short_solution(rationale: str, result: str) -> str:
 
 
 def _equations(line: str) -> list[str]:
+    for pattern, plain in MARKUP.items():
+        line = re.sub(pattern, plain, line)
     symbols = [symbol.translate(PLAIN) for symbol in SYMBOL.findall(line)]
     symbols = [f"{float(symbol[:-1]) / 100:g}" if symbol.endswith("%") else symbol for symbol in symbols]
     equations = []
-    for place in (place for place, symbol in enumerate(symbols[:-1]) if symbol == "="):
-        result = re.sub(r"\.0+$", "", symbols[place + 1])
+    for place in (place for place, symbol in enumerate(symbols) if symbol == "="):
+        if not (right := RESULT.match(" ".join(symbols[place + 1 : place + 5]))):
+            continue
+        results = [re.sub(r"\.0+$| ", "", text) for text in (right["number"], right[0])]
         lefts = (symbols[start:place] for start in range(max(place - MOST_SYMBOLS, 0), place - 2))
-        if left := next((left for left in lefts if left[0] != "+" and _gives(left, result)), None):
-            equations.append(f"{''.join(left)}={result}")
+        pairs = itertools.product((left for left in lefts if left[0] != "+"), results)
+        equations += itertools.islice((f"{''.join(a)}={b}" for a, b in pairs if _gives(a, b)), 1)
     return equations
 
 
 def _gives(left: list[str], result: str) -> bool:
     try:
-        return math.isclose(_value(ast.parse(" ".join(left), mode="eval").body), float(result), rel_tol=1e-6)
-    except (SyntaxError, KeyError, ValueError, ArithmeticError):
+        return _value(ast.parse(" ".join(left), mode="eval").body) == Fraction(result)
+    except (SyntaxError, KeyError, ValueError, ZeroDivisionError):
         return False
 
 
-def _value(node: ast.expr) -> float:
+def _value(node: ast.expr) -> Fraction:
     if isinstance(node, ast.BinOp):
         return OPERATIONS[type(node.op)](_value(node.left), _value(node.right))
-    return float(ast.unparse(node))
+    return Fraction(ast.unparse(node))

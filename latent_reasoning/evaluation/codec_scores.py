@@ -15,6 +15,7 @@ from latent_reasoning.modeling.thoughts.atf.modeling_crvae import CRVAEModel, pa
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE
 
 WORD_OR_SIGN = re.compile(r"[^\W\d]+|\S")
+ENOUGH_REPEATED = 0.1  # of the tokens; fewer are full stops and stock words
 
 
 def codec_scores(crvae: CRVAEModel, traces: Dataset, batch_size: int = 16, seed: int = 0) -> dict[str, float]:
@@ -43,7 +44,7 @@ def token_scores(crvae: CRVAEModel, traces: Dataset, batch_size: int = 16) -> di
     """What the decoder predicts of each token of a rationale, given the true ones before it.
 
     `codec_tokens` is the share that is right. `codec_gain` counts only the tokens that the row's answer repeats, or
-    all if no answer repeats any: it is their share given the row's own registers, less that given another row's.
+    all if answers repeat hardly any: it is their share given the row's own registers, less that given another row's.
     """
     means = encode_traces(crvae, traces, batch_size)
     flat, per_chunk = torch.cat(means), crvae.config.registers_per_chunk
@@ -57,7 +58,7 @@ def token_scores(crvae: CRVAEModel, traces: Dataset, batch_size: int = 16) -> di
             for text in crvae.saved_tokenizer.batch_decode(row[:, None])
         ]
     )
-    gain = gains[is_repeated] if is_repeated.any() else gains
+    gain = gains[is_repeated] if is_repeated.float().mean() >= ENOUGH_REPEATED else gains
     return {"codec_gain": gain.mean().item(), "codec_tokens": own.mean().item()}
 
 

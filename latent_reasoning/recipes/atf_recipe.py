@@ -1,6 +1,7 @@
 """`method: atf` trains a CR-VAE, and then an ATF model on its registers."""
 
 import heapq
+import itertools
 from functools import partial
 from pathlib import Path
 
@@ -19,11 +20,12 @@ from latent_reasoning.recipes.recipe_data import DATA_OPTIONS
 from latent_reasoning.recipes.run_folder import STAGES_FOLDER, trained_without
 from latent_reasoning.recipes.stage import Data, Options, Stage, field_names
 from latent_reasoning.trainers.atf.crvae_trainer import curriculum_stages
+from latent_reasoning.trainers.common.base import length_limit
 
 MEASURED_ROWS = 500
-# `chunk_size: auto` is the first of these that cuts nine rationales in ten into at most a few chunks.
-CHUNK_SIZES = (8, 16, 32, 64, 128)
-FEW_CHUNKS = 8
+# `chunk_size: auto` gives each register the fewest of these tokens with which nine rationales in ten take a few.
+TOKENS_PER_REGISTER = (8, 16, 32, 64, 128)
+FEW_THOUGHTS = 8
 
 # The CR-VAE stage takes these from the top of the recipe, unless its own section sets them.
 SHARED_OPTIONS = (
@@ -68,8 +70,12 @@ def plan_atf(options: Options) -> list[Stage]:
     stage.build_trainer = partial(atf.build_trainer, crvae=source)
     stage.build_model = partial(_build_with_budgets, atf, source)
     if check != CodecCheck():
-        if not (options.get("eval_dataset_name") or "hold_out" in atf.options):
-            raise ValueError("A codec is checked on unseen rows: give an `eval_dataset_name`, or `hold_out: 0.05`.")
+        share = atf.options.get("hold_out")  # a run that began without held-out rows has 0, and no `min_codec_gain`
+        if not (options.get("eval_dataset_name") or share or (share == 0 and not check.min_codec_gain)):
+            raise ValueError(
+                "A codec is checked on unseen rows: give an `eval_dataset_name` or `hold_out: 0.05`, or turn the "
+                "check off with `min_codec_gain: 0` and `min_codec_accuracy: 0`."
+            )
         stage.check = partial(check.run, source, atf.args)
     return [*earlier, stage]
 
@@ -90,21 +96,23 @@ def _choose_chunk_size(codec: BackboneRecipe, data: Data) -> Data:
     texts = rows.select(range(0, len(rows), max(len(rows) // MEASURED_ROWS, 1)))["rationale"][:]
     tokenizer = codec.load_tokenizer(rows)
     typical = np.quantile([sum(map(len, row)) for row in cut_rationales(texts, tokenizer, codec.config)], 0.9)
-    size = next((size for size in CHUNK_SIZES if typical <= FEW_CHUNKS * size), CHUNK_SIZES[-1])
+    size = next((size for size in TOKENS_PER_REGISTER if typical <= FEW_THOUGHTS * size), TOKENS_PER_REGISTER[-1])
     codec.model_options["chunk_size"] = size * codec.config.registers_per_chunk
     return data
 
 
 def _build_with_budgets(atf: BackboneRecipe, source: str, data: Data) -> PreTrainedModel:
-    """A budget that the recipe leaves open is raised to what the longest rows need."""
+    """A budget that the recipe leaves open is raised to what the longest rows need, if that leaves a prompt room."""
     model, rows = atf.build_model(data), data["train_dataset"]
+    room = length_limit(atf.args, model.config) / 3
     rationales, answers = (heapq.nlargest(MEASURED_ROWS, rows[name], key=len) for name in ("rationale", "answer"))
     if "max_thoughts" not in atf.options:
         codec, tokenizer = AutoConfig.from_pretrained(source), AutoTokenizer.from_pretrained(source)
-        most = max(map(len, cut_rationales(rationales, tokenizer, codec)))
-        most = min(most, 2 * atf.args.max_rationale_length // codec.chunk_size)  # longer rows are dropped
-        model.config.max_thoughts = min(max(model.config.max_thoughts, most * codec.registers_per_chunk), MAX_THOUGHTS)
-    longest = 1 + max(map(len, tokenize_texts(answers, model.saved_tokenizer)))
+        ends = (itertools.accumulate(map(len, chunks)) for chunks in cut_rationales(rationales, tokenizer, codec))
+        most = max(sum(end <= atf.args.max_rationale_length for end in row) for row in ends)
+        needed = int(min(most * codec.registers_per_chunk, room, MAX_THOUGHTS))
+        model.config.max_thoughts = max(model.config.max_thoughts, needed)
+    longest = int(min(1 + max(map(len, tokenize_texts(answers, model.saved_tokenizer))), room))
     if atf.backbone.max_new_tokens is None and longest > default_max_new_tokens(model.generation_config):
         model.generation_config.max_new_tokens = longest
     return model

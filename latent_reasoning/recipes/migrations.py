@@ -5,7 +5,7 @@ from typing import Any
 RECORD_VERSION = 2  # of a run's `_recipe.json`. Those of versions 0.1 and 0.2 state none.
 
 # By method, the value that a recipe had for each option that it left out, where today's default is another.
-FORMER_DEFAULTS: dict[str, dict[str, Any]] = {"atf": {"head_type": "flow", "num_flow_steps": 24, "hold_out": 0}}
+FORMER_DEFAULTS: dict[str, dict[str, Any]] = {"atf": {"head_type": "flow", "hold_out": 0}}
 FORMER_SUPERVISED_DEFAULTS = {"shuffle_length_groups": False}  # of every method but `atf_grpo`
 # Each option that is gone, with the defaults that it implied.
 REMOVED: dict[str, dict[str, Any]] = {"cpu_kernel": {"bf16": False}}

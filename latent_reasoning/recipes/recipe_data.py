@@ -5,7 +5,14 @@ from datasets import Dataset
 from latent_reasoning.modeling.core.options import require_number
 from latent_reasoning.recipes.stage import Options
 from latent_reasoning.tasks.grading.checkers import default_checker
-from latent_reasoning.tasks.math.trace_sources import Reader, hold_out, join, read_sources, read_traces
+from latent_reasoning.tasks.math.trace_sources import (
+    Reader,
+    hold_out,
+    join,
+    read_sources,
+    read_traces,
+    without_questions,
+)
 
 DATA_OPTIONS = (
     "dataset_name",
@@ -44,7 +51,10 @@ def load_recipe_data(options: Options, read: Reader = read_traces) -> dict[str, 
         held = read_sources(eval_sources, {"split": "validation", **shared}, read)
     elif share:
         parts, held = hold_out(parts, share)
-    return {"train_dataset": join(parts)} | ({"eval_dataset": join(held)} if held else {})
+    data = {"train_dataset": join(parts)} | ({"eval_dataset": join(held)} if held else {})
+    if held and not eval_sources:  # redrawn numbers may have made a held-out question
+        data["train_dataset"] = without_questions(data["train_dataset"], data["eval_dataset"]["prompt"])
+    return data
 
 
 def _as_list(value: object) -> list:

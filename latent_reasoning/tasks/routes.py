@@ -32,7 +32,7 @@ def generate_routes(split: str = "train", num_rows: int | None = None, sizes: tu
 
 def final_answer(text: str) -> str:
     """The last route in `text`, or nothing."""
-    return ["", *re.findall(r"[A-Z](?:>[A-Z])+", text)][-1]
+    return ["", *re.findall(r"[A-Z](?:>[A-Z])+", re.sub(r" *(?:-?>|→) *", ">", text))][-1]
 
 
 def check_route(question: str, text: str) -> bool:

@@ -76,3 +76,11 @@ def test_a_check_needs_rows_to_hold_out(tmp_path, capsys):
     flags = ["--eval_dataset_name", "null", "--min_codec_gain", "0.1", "--output_dir", str(tmp_path)]
     assert main(["train", "examples/recipes/atf_arithmetic.yaml", *flags]) == 1
     assert "`hold_out: 0.05`" in capsys.readouterr().err
+
+
+def test_a_solution_past_the_context_leaves_later_prompts_room(backbone, tmp_path):
+    rows = [{"question": f"What is {n}?", "rationale": f"It is {n}.", "answer": str(n)} for n in range(40)]
+    Dataset.from_list([*rows, {**rows[0], "answer": "7 " * 3000}]).to_json(tmp_path / "long.jsonl")
+    flags = ["--dataset_name", str(tmp_path / "long.jsonl"), "--answer_style", "result", "--checker", "routes"]
+    assert train(backbone, tmp_path, 3, *flags, "--crvae.max_steps", "1", "--min_codec_gain", "0") == 0
+    assert AutoModel.from_pretrained(tmp_path / "run").generation_config.max_new_tokens == 2048 // 3

@@ -30,3 +30,12 @@ def test_questions_of_one_wording_are_held_out_one_by_one():
     assert (len(train), len(held), len(train | held)) == (270, 30, 300)
     named = load_recipe_data({**options, "eval_dataset_name": {"path": "multiplication", "max_rows": 5}})
     assert list(map(len, named.values())) == [300, 5]
+
+
+def test_redrawn_numbers_never_make_a_held_out_question(tmp_path):
+    pairs = [(a, b) for a in range(2, 10) for b in range(a + 1, 10)]
+    rows = [{"question": f"What is {a} plus {b}?", "steps": [f"{a}+{b}={a + b}"], "answer": a + b} for a, b in pairs]
+    (tmp_path / "a.json").write_text(json.dumps(rows))
+    data = load_recipe_data({"dataset_name": str(tmp_path / "a.json"), "hold_out": 0.2, "redraw_up_to": 500})
+    train, held = (set(rows["prompt"][:]) for rows in data.values())
+    assert len(train) > len(pairs) / 2 and held and train.isdisjoint(held)

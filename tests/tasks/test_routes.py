@@ -22,7 +22,7 @@ def graph_of(prompt):
     return networkx.DiGraph(re.findall(r"(\w)>(\w)", prompt)), start, goal
 
 
-@pytest.mark.parametrize("text", ["A>C>F>B", "A>C>B", "Not A>D, but A>C>B."])
+@pytest.mark.parametrize("text", ["A>C>F>B", "A > C > B", "A->C→B", "Not A>D, but A>C>B."])
 def test_any_route_on_the_roads_is_right(text):
     assert check_route(QUESTION, text)
 

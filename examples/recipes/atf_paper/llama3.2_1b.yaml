@@ -3,6 +3,7 @@
 # For the table's MATH column, pass MATH's training set as --dataset_name, with --max_thoughts 64.
 # A line marked "ours" holds a value that the paper does not give.
 method: atf
+head_type: clean_flow  # ours; `flow` is the paper's Eq. 4
 output_dir: runs/atf_llama3.2_1b
 model_name_or_path: meta-llama/Llama-3.2-1B-Instruct
 dataset_name: whynlp/gsm8k-aug

@@ -2,6 +2,7 @@
 # By a dry run it fits 8 GPUs of 80 GB. It has never been run at this size.
 # A line marked "ours" holds a value that the paper does not give.
 method: atf
+head_type: clean_flow  # ours; `flow` is the paper's Eq. 4
 output_dir: runs/atf_qwen3_1.7b
 model_name_or_path: Qwen/Qwen3-1.7B-Base
 dataset_name:

@@ -135,7 +135,12 @@ def _without_test(rows: Dataset, source: TraceSource) -> Dataset:
     except ValueError:  # a public test set need not have the columns of the user's own file
         reader = TraceReader(test, None, source.exclude)
     questions = BadRows().usable(source.exclude, test, reader.question)
-    excluded = {_problem_key(question) for _, question in questions}
+    return without_questions(rows, (question for _, question in questions))
+
+
+def without_questions(rows: Dataset, questions: Iterable[str]) -> Dataset:
+    """The rows whose question is none of these, with its numbers in any order."""
+    excluded = set(map(_problem_key, map(question_text, questions)))
     keys = map(_problem_key, map(question_text, rows["prompt"][:]))
     return rows.select([n for n, key in enumerate(keys) if key not in excluded])
 

@@ -34,6 +34,7 @@ def save_adapter(
     *,
     revision: str | None = None,
     dtype: torch.dtype = torch.float32,
+    max_rank: int | None = None,
 ) -> None:
     """Saves what `save_pretrained` does, but of the weights only their difference from a pretrained backbone.
 
@@ -45,6 +46,7 @@ def save_adapter(
         backbone: The Hub id that loading will fetch. The default is the one that the model was built from.
         revision: The backbone's revision. The adapter records the commit that this stands for now.
         dtype: What is stored. `torch.float16` halves the folder, and rounds the weights.
+        max_rank: Keeps only this many of the strongest directions of each layer's change, which changes the model.
     """
     name = backbone or model.config.backbone_name
     if not name or (backbone is None and "/" not in name):
@@ -54,7 +56,7 @@ def save_adapter(
     model.require_no_adapter()
     revision = pinned_commit(name, revision=revision)
     base, digest = load_backbone(name, model.config.text_config, revision=revision)
-    stored, lora = _difference(model, distinct_weights(base, "backbone."))
+    stored, lora = _difference(model, distinct_weights(base, "backbone."), max_rank)
     lora.base_model_name_or_path, lora.revision = name, revision
     with drafting(Path(folder)) as draft:
         save_settings(model, draft, is_adapter=True, architectures=[type(model).__name__], dtype="float32")
@@ -73,7 +75,9 @@ def save_adapter(
             file.unlink()
 
 
-def _difference(model: BackboneWrapper, base: dict[str, Tensor]) -> tuple[dict[str, Tensor], LoraConfig]:
+def _difference(
+    model: BackboneWrapper, base: dict[str, Tensor], max_rank: int | None
+) -> tuple[dict[str, Tensor], LoraConfig]:
     stored, factors, rows, whole = {}, {}, {}, set()
     for key, weight in distinct_weights(model).items():
         weight, (layer, _, kind) = weight.cpu(), key.rpartition(".")
@@ -87,7 +91,7 @@ def _difference(model: BackboneWrapper, base: dict[str, Tensor]) -> tuple[dict[s
                 rows[layer], stored[f"{layer}.{ROWS}"] = changed.tolist(), weight[changed]
                 continue
             pair = (weight.T, base[key].T) if isinstance(module, Conv1D) else (weight, base[key])
-            if not is_table and (found := _low_rank(*pair)):
+            if not is_table and (found := _low_rank(*pair, max_rank)):
                 factors[layer] = found
                 continue
         stored[key] = weight
@@ -106,9 +110,13 @@ def _difference(model: BackboneWrapper, base: dict[str, Tensor]) -> tuple[dict[s
     )
 
 
-def _low_rank(weight: Tensor, base: Tensor) -> tuple[Tensor, Tensor] | None:
+def _low_rank(weight: Tensor, base: Tensor, max_rank: int | None) -> tuple[Tensor, Tensor] | None:
     """B and A with `weight = base + B @ A` up to the rounding of merges, or None if they would be no smaller."""
-    left, values, right = torch.linalg.svd(weight - base, full_matrices=False)
+    if max_rank is None:
+        left, values, right = torch.linalg.svd(weight - base, full_matrices=False)
+    else:
+        left, values, columns = torch.svd_lowrank(weight - base, q=min(4 * max_rank, *weight.shape))
+        values, right = values[:max_rank], columns.T
     # Rounding errors are independent, so their matrix's norm is about its longest row's plus its longest column's.
     rounding = torch.finfo(weight.dtype).eps * (weight.norm(dim=0).max() + weight.norm(dim=1).max())
     rank = max(int((values > 2 * rounding + 2e-6 * values[0]).sum()), 1)

@@ -140,7 +140,8 @@ class ThoughtPolicy:
         # Even without a thought, as sharded processes must all have gradients for the head.
         times, guidance = torch.tensor(self.transitions.times, device=points.device), self.thinking.thought_guidance
         with torch.autocast(states.device.type, enabled=False):  # the latent clip is finer than bfloat16
-            conditions = model.head_input(states[thought_mask[:, 1:]], thoughts.unbind(1), present)
+            with evaluating(model.condition):  # running statistics stay as they were when the thoughts were sampled
+                conditions = model.head_input(states[thought_mask[:, 1:]], thoughts.unbind(1), present)
             return logits, model.thought_head.velocities(conditions, points, times, guidance)
 
     def count_actions(self, rollout: Rollout) -> tuple[int, int, int]:

@@ -273,3 +273,15 @@ def test_a_solver_in_four_bits_is_close_to_itself(four_bits, tmp_path):
     models = solver, AutoModel.from_pretrained(tmp_path, **four_bits)
     whole, small = (model.evaluate(ids, None, ids, torch.tensor([0.4]))[0] for model in models)
     assert 0 < (whole - small).norm() < 0.5 * whole.norm()
+
+
+def test_an_adapter_cut_to_a_rank_keeps_the_strongest_directions(tmp_path):
+    backbone = publish(tmp_path / "backbone")
+    model = ATFForCausalLM.from_backbone(backbone, tiny_tokenizer(), **OPTIONS)
+    weight = model.backbone.model.layers[0].self_attn.q_proj.weight
+    left, right = (torch.linalg.qr(torch.randn(size, 3)).Q for size in weight.shape)
+    expected = weight.detach() + left[:, :2] @ torch.diag(torch.tensor([3.0, 2.0])) @ right[:, :2].T
+    weight.data = expected + left[:, 2:] @ right[:, 2:].T
+    save_adapter(model, tmp_path / "small", backbone, max_rank=2)
+    loaded = ATFForCausalLM.from_pretrained(tmp_path / "small")
+    torch.testing.assert_close(loaded.backbone.model.layers[0].self_attn.q_proj.weight, expected, atol=1e-4, rtol=0)

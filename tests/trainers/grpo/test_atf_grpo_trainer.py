@@ -328,3 +328,10 @@ def test_the_paper_recipes_follow_their_supervised_runs(name, is_joint):
     recipe, args = parse_options({k: v for k, v in options.items() if k not in DATA_OPTIONS}, GRPORecipe, ATFGRPOConfig)
     assert recipe.model_name_or_path == read_recipe(RECIPES / f"atf_paper/{name}.yaml")["output_dir"]
     assert (args.transitions(24) is not None) == is_joint
+
+
+def test_scoring_leaves_the_running_statistics_of_the_state_alone(tmp_path):
+    model = tiny_atf(center_state=True, min_thoughts=1)[0]
+    trainer = build(tmp_path, model=model, num_iterations=2, max_steps=2, learning_rate=0)
+    trainer.train()
+    assert model.condition.center.updates == 0 and trainer.state.log_history[1]["latent/ratio"] == pytest.approx(1)
