@@ -1,23 +1,23 @@
 title: Countdown
 section: Solvers
-method: 'The bundled `countdown` has 665,280 parameters on the sequence backbone, and one training seed. It had 22,000 updates
-  of 128 on generated puzzles with three and four numbers, then 12,000 with three to five: 2¼ hours of one core. No generated
-  puzzle has any of the 26 targets of the test sets of Ye et al. (2025), which have 1,000 puzzles each. The network reads
-  a puzzle''s numbers in falling order, with four digits each. The budget is 32 evaluations, and the checker is strict.
+method: 'The bundled `countdown` has 2,372,480 parameters and one seed. It had 4,800 updates of 1,536 generated puzzles with
+  three and four numbers, then 8,800 with three to five: 20 minutes. Its weights were rounded to float16 after each stage.
+  No generated puzzle has any of the 26 targets of the test sets of Ye et al. (2025), which have 1,000 puzzles each. The budget
+  is 32 evaluations.
 
 
-  The second table has `own_puzzle.yaml` beside the paper''s methods, on three numbers, with greedy decoding. Each has the
-  same network of about 0.5M parameters and 2,500 updates of 128; CoT has 40, for equal FLOPs. All share the optimiser''s
-  settings, which were chosen for the held model.'
-commands: [latent-reasoning train examples/recipes/solvers/countdown4.yaml, latent-reasoning train examples/recipes/solvers/countdown.yaml,
-  latent-reasoning eval countdown --data cd3_test.jsonl cd4_test.jsonl cd5_test.jsonl --num_steps 32 --batch_size 250 --num_timed
-    0, 'latent-reasoning compare examples/recipes/solvers/compare_countdown.yaml  # with the test file in runs/']
+  The second table has the paper''s methods on three numbers, with one network of 0.5M parameters, equal FLOPs and an optimiser
+  that was tuned for the held model.'
+commands: [latent-reasoning train examples/recipes/solvers/countdown_start.yaml, latent-reasoning train examples/recipes/solvers/countdown.yaml,
+  python examples/bundle_checkpoint.py runs/countdown countdown --dtype float16, latent-reasoning eval countdown --data cd3_test.jsonl
+    cd4_test.jsonl cd5_test.jsonl --num_steps 32 --num_timed 0, 'latent-reasoning compare examples/recipes/solvers/compare_countdown.yaml  #
+    with the test file in runs/']
 version: 0.2.0
-hardware: one core of an AMD EPYC (AVX2, float32), while other work used the machine
+hardware: a share of an H100 to train `countdown`, and one CPU core for the rest
 tables:
 - - ['Solved, %', 3 numbers, 4 numbers, 5 numbers]
-  - ['`countdown`', 86.7 (84.5–88.7), 34.4 (31.5–37.4), 2.7 (1.9–3.9)]
-  - ['The same, stopping on the checker', 88.7 (86.6–90.5), 35.3 (32.4–38.3), 4.7 (3.6–6.2)]
+  - ['`countdown`', 98.2 (97.2–98.9), 41.4 (38.4–44.5), 12.6 (10.7–14.8)]
+  - ['The same, stopping on the checker', 98.4 (97.4–99.0), 42.2 (39.2–45.3), 12.9 (11.0–15.1)]
   - ['MGDM, 6M parameters, quoted', '98.1', '52.0', '27.0']
 - - ['Solved, %', N = 1, N = 16]
   - [Held, 63.8 (60.8–66.7), 66.9 (63.9–69.7)]
@@ -25,8 +25,7 @@ tables:
   - [FLM, 54.5 (51.4–57.6), 55.4 (52.3–58.5)]
   - ['MDLM, entropy order', 13.5 (11.5–15.8), 32.4 (29.6–35.4)]
   - ['CoT, in 30 evaluations whatever N', '', 74.3 (71.5–76.9)]
-findings: 'The targets, 98%, 55% and 28%, are missed. The network has learnt sums and differences of up to four numbers. Of
-  puzzles that need a product or a quotient it solves about half with three numbers, and almost none with more, where they
-  are the majority. Its failures end in wrong arithmetic. Training ended while validation still rose: after 4,000, 10,000,
-  16,000 and 22,000 updates it solved 43, 54, 61 and 64%. With five numbers added, it went from 42.5% after 2,000 more to
-  49.7%. At equal training, the held recipe is ahead of the paper''s FLM and MDLM, and behind CoT.'
+findings: 'It matches MGDM with three numbers and is behind with more. After the first stage it solved 97% of fresh four-number
+  puzzles that need only sums and differences, and 5% of the others. Validation was still rising at the end: 53.5, 59.7 and
+  63.7% after 1,000, 4,000 and 8,000 updates of the second stage. At equal training, the held recipe is ahead of FLM and MDLM,
+  and behind CoT.'

@@ -8,4 +8,4 @@ data_seed: 1  # other puzzles than the first stage had
 learning_rate: 3e-3
 torch_compile: true
 dataloader_num_workers: 4
-max_steps: 10000
+max_steps: 8800
