@@ -41,7 +41,7 @@ def _equations(line: str) -> list[str]:
         line = re.sub(pattern, plain, line)
     symbols = [symbol.translate(PLAIN) for symbol in SYMBOL.findall(line)]
     symbols = [f"{float(symbol[:-1]) / 100:g}" if symbol.endswith("%") else symbol for symbol in symbols]
-    equations = []
+    equations: list[str] = []
     for place in (place for place, symbol in enumerate(symbols) if symbol == "="):
         if not (right := RESULT.match(" ".join(symbols[place + 1 : place + 5]))):
             continue
