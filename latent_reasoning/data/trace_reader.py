@@ -179,7 +179,7 @@ class TraceReader:
     def _unknown_layout(self) -> str:
         return (
             f"{self.name} has the columns {', '.join(self.present)}; it needs prompt, rationale and answer, or "
-            "a known layout. Name yours with `columns`, such as {prompt: q, rationale: work, answer: a}."
+            "a known layout. Name yours with `columns`, as in --columns '{prompt: q, rationale: work, answer: a}'."
         )
 
     @functools.cached_property
