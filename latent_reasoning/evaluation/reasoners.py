@@ -25,6 +25,8 @@ from latent_reasoning.modeling.thoughts.engines import choose_engine, write_text
 from latent_reasoning.modeling.thoughts.soft_thinking import SoftThinkingForCausalLM
 from latent_reasoning.modeling.thoughts.thought_model import is_thought_model, split_template_options
 
+REASONING_TOKENS = 4096  # for a text model that saved no limit and has the room: 256 would cut its reasoning off
+
 # Transformers' defaults. They count only in sampling.
 SAMPLING = {"temperature": 1.0, "top_k": 50, "top_p": 1.0} | dict.fromkeys(
     ["min_p", "top_h", "typical_p", "epsilon_cutoff", "eta_cutoff"]
@@ -188,5 +190,8 @@ class EndThinking(LogitsProcessor):
 def _most_tokens(model: PreTrainedModel, options: dict[str, Any]) -> int:
     given = options.get("max_new_tokens")
     tokens = default_max_new_tokens(model.generation_config) if given is None else given
+    context = getattr(model.config.get_text_config(), "max_position_embeddings", 0)
+    if given is None and not model.generation_config.max_new_tokens and context >= 2 * REASONING_TOKENS:
+        tokens = REASONING_TOKENS
     require_int("max_new_tokens", tokens, 1)
     return tokens
