@@ -123,3 +123,7 @@ def test_weights_that_are_bundled_in_half_precision_load_in_float32(tmp_path, mo
     original, copy = (AutoModel.from_pretrained(folder) for folder in (source, tmp_path / "copy"))
     assert weights_digest(original.half().float()) == weights_digest(copy)
     assert (tmp_path / "copy/model.safetensors").stat().st_size < 2.1 * copy.num_parameters()
+
+
+def test_all_bundled_weights_together_take_at_most_30_megabytes():
+    assert sum(file.stat().st_size for file in latent_reasoning.checkpoints.FOLDER.rglob("*.safetensors")) <= 30e6

@@ -1,4 +1,4 @@
-"""The bundled `word_problems` adapter. Loading it downloads SmolLM2-135M."""
+"""The bundled `word_problems` adapter. Loading it downloads SmolLM2-360M."""
 
 import pytest
 from transformers import pipeline
@@ -8,18 +8,17 @@ from latent_reasoning.cli.main import main
 
 pytestmark = [pytest.mark.slow, pytest.mark.download]
 
-SHELF = "A shelf holds 48 books. 19 are lent out. How many are left?"
+HALL = "A hall has 4,800 seats and 1,900 are taken. How many are free?"
 
 
-def test_the_command_answers_and_the_page_shows_the_working(tmp_path, capsys):
-    assert main(["run", "word_problems", SHELF]) == 0
-    assert capsys.readouterr().out.split()[0] == "29"
-    assert main(["inspect", "word_problems", SHELF, "--output", str(tmp_path / "page.html")]) == 0
-    page = (tmp_path / "page.html").read_text(encoding="utf-8")
-    assert "48 -" in page and "19 =" in page
+def test_the_command_answers_and_the_page_shows_the_plan(tmp_path, capsys):
+    assert main(["run", "word_problems", HALL, "--seed", "0"]) == 0
+    assert capsys.readouterr().out.split()[0] == "2900"
+    assert main(["inspect", "word_problems", HALL, "--output", str(tmp_path / "page.html")]) == 0
+    assert "#-#=#" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
-def test_its_answers_come_from_its_thoughts():
+def test_it_writes_the_equation_after_a_thought_and_refuses_what_is_no_problem():
     pipe = pipeline("latent-reasoning", model=bundled("word_problems"))
     problems = {
         "Tom has 23 stamps. His aunt gives him 14 more. How many stamps does Tom have now?": "37",
@@ -29,4 +28,6 @@ def test_its_answers_come_from_its_thoughts():
     }
     results = pipe(list(problems), seed=0, batch_size=4)
     right = [result for result, gold in zip(results, problems.values(), strict=True) if result["answer"] == gold]
-    assert len(right) >= 3 and {result["num_thoughts"] for result in right} == {3}
+    assert len(right) >= 3 and all("=" in result["text"] and result["num_thoughts"] for result in right)
+    with pytest.raises(ValueError, match="no number"):
+        pipe("What is the capital of France?")

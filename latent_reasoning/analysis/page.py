@@ -39,7 +39,7 @@ def inspection_page(model: PreTrainedModel, text: str, /, seed: int | None = 0, 
 
     Other options go to `generate`. For a `seed` of None one is drawn, so that the page can name it.
     """
-    for name in options.keys() & {*OWN_ARGUMENTS, "return_trajectory"}:
+    for name in options.keys() & {*OWN_ARGUMENTS, "callback", "return_trajectory"}:
         raise ValueError(f"`{name}` does not apply: the page sets it itself.")
     options = {"seed": secrets.randbits(31) if seed is None else seed, **options}
     if is_thought_model(model):

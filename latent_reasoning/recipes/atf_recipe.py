@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from transformers import AutoConfig, AutoTokenizer, PreTrainedModel
+from datasets import Dataset
+from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, Trainer
 
 from latent_reasoning.modeling.core.options import require_known
 from latent_reasoning.modeling.core.prompts import tokenize_texts
@@ -67,8 +68,7 @@ def plan_atf(options: Options) -> list[Stage]:
         raise ValueError("The recipe needs `crvae`: the options to train one, or the folder or Hub id of one.")
     require_crvae_fits(config, atf.config)
     stage.starts_from["crvae"] = source
-    stage.build_trainer = partial(atf.build_trainer, crvae=source)
-    stage.build_model = partial(_build_with_budgets, atf, source)
+    stage.build_trainer = partial(_build_trainer, atf, source)
     if check != CodecCheck():
         share = atf.options.get("hold_out")  # a run that began without held-out rows has 0, and no `min_codec_gain`
         if not (options.get("eval_dataset_name") or share or (share == 0 and not check.min_codec_gain)):
@@ -101,9 +101,13 @@ def _choose_chunk_size(codec: BackboneRecipe, data: Data) -> Data:
     return data
 
 
-def _build_with_budgets(atf: BackboneRecipe, source: str, data: Data) -> PreTrainedModel:
+def _build_trainer(atf: BackboneRecipe, source: str, model: PreTrainedModel, data: Data) -> Trainer:
+    _raise_budgets(atf, source, model, data["train_dataset"])
+    return atf.build_trainer(model, data, crvae=source)
+
+
+def _raise_budgets(atf: BackboneRecipe, source: str, model: PreTrainedModel, rows: Dataset) -> None:
     """A budget that the recipe leaves open is raised to what the longest rows need, if that leaves a prompt room."""
-    model, rows = atf.build_model(data), data["train_dataset"]
     room = length_limit(atf.args, model.config) / 3
     rationales, answers = (heapq.nlargest(MEASURED_ROWS, rows[name], key=len) for name in ("rationale", "answer"))
     if "max_thoughts" not in atf.options:
@@ -115,7 +119,6 @@ def _build_with_budgets(atf: BackboneRecipe, source: str, data: Data) -> PreTrai
     longest = int(min(1 + max(map(len, tokenize_texts(answers, model.saved_tokenizer))), room))
     if atf.backbone.max_new_tokens is None and longest > default_max_new_tokens(model.generation_config):
         model.generation_config.max_new_tokens = longest
-    return model
 
 
 def _backbone_options(atf: Options, crvae: Options) -> Options:
