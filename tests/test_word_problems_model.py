@@ -13,7 +13,7 @@ HALL = "A hall has 4,800 seats and 1,900 are taken. How many are free?"
 
 def test_the_command_answers_and_the_page_shows_the_plan(tmp_path, capsys):
     assert main(["run", "word_problems", HALL, "--seed", "0"]) == 0
-    assert capsys.readouterr().out.split()[0] == "2900"
+    assert capsys.readouterr().out.split()[:2] == ["4800-1900=2900", "2900"]
     assert main(["inspect", "word_problems", HALL, "--output", str(tmp_path / "page.html")]) == 0
     assert "#-#=#" in (tmp_path / "page.html").read_text(encoding="utf-8")
 

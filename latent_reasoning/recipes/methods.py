@@ -122,7 +122,11 @@ METHODS = {
     ),
     "codi": Method(CODIForCausalLM, "trainers.baselines.codi_trainer:CODITrainer", "CODITrainingConfig"),
     "colar": Method(
-        CoLaRForCausalLM, "trainers.baselines.colar_trainer:CoLaRTrainer", "CoLaRTrainingConfig", starts_from_text=True
+        CoLaRForCausalLM,
+        "trainers.baselines.colar_trainer:CoLaRTrainer",
+        "CoLaRTrainingConfig",
+        "recipes.colar_recipe:plan_colar",
+        starts_from_text=True,
     ),
     "flm": solver(FlowLMForSequenceSolving),
     "mdlm": solver(MDLMForSequenceSolving),

@@ -8,6 +8,7 @@ from transformers import AutoModel, AutoModelForCausalLM
 
 from latent_reasoning.cli.main import main
 from latent_reasoning.recipes.codec_check import CodecCheck
+from latent_reasoning.recipes.recipe import run_recipe
 from tests.support.tiny_models import backbone_config, tiny_tokenizer
 
 WORDS = ["red", "box", "cat", "pen", "jar", "hat", "cup", "fox", "map", "owl", "net", "bus", "toy", "egg", "key"]
@@ -84,3 +85,11 @@ def test_a_solution_past_the_context_leaves_later_prompts_room(backbone, tmp_pat
     flags = ["--dataset_name", str(tmp_path / "long.jsonl"), "--answer_style", "result", "--checker", "routes"]
     assert train(backbone, tmp_path, 3, *flags, "--crvae.max_steps", "1", "--min_codec_gain", "0") == 0
     assert AutoModel.from_pretrained(tmp_path / "run").generation_config.max_new_tokens == 2048 // 3
+
+
+def test_colars_budget_of_thoughts_grows_too(backbone, tmp_path):
+    row = {"question": "What is it?", "rationale": "7" * 301, "answer": "7"}
+    Dataset.from_list([row]).to_json(tmp_path / "rows.jsonl")
+    options = {"method": "colar", "model_name_or_path": backbone, "dataset_name": str(tmp_path / "rows.jsonl")}
+    run_recipe({**options, "output_dir": str(tmp_path / "run"), "compression": 3, "max_steps": 1, "disable_tqdm": True})
+    assert AutoModel.from_pretrained(tmp_path / "run").config.max_thoughts == 101

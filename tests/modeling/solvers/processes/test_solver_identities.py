@@ -115,7 +115,8 @@ def test_remdm_without_remasking_is_mdlm():
 def test_remdm_keeps_the_visible_fraction_on_schedule(schedule, rate):
     model = with_network(tiny_solver(MDLM), lambda state, t: torch.ones(state.shape) / V)
     model.generate(prompts(400, 50), num_steps=5, sampler="remdm", remask_rate=rate, remask_schedule=schedule)
-    visible = [state[..., MASK_ID] == 0 for state, _ in model.backbone.calls]
+    states = [state for state, _ in model.backbone.calls]  # six for each group of rows that runs together
+    visible = [torch.cat(states[step::6])[..., MASK_ID] == 0 for step in range(6)]
     assert [v.float().mean().item() for v in visible] == pytest.approx([0, 0.2, 0.4, 0.6, 0.8, 1], abs=0.015)
     most = (1 - alpha(0.2)) / alpha(0.4)
     remasked = (~visible[4])[visible[3]].float().mean().item()
