@@ -63,9 +63,9 @@ def test_the_graders_known_traps():
 
 
 @pytest.mark.parametrize(
-    ("name", "count"), [("diabolical_test.csv", 1000), ("norvig_easy50.txt", 50), ("tdoku_test_puzzles.txt", 18)]
+    ("name", "count"), [("diabolical_test.csv", 1000), ("norvig_easy50.txt", 50), ("tdoku_test_puzzles.txt", 33)]
 )
-def test_each_sudoku_bank_gives_its_puzzles_with_one_solution(name, count):
+def test_each_sudoku_bank_gives_its_puzzles_that_have_a_solution(name, count):
     assert len(load_examples(FOLDER / "sudoku" / name, "sudoku")) == count
 
 
