@@ -125,7 +125,7 @@ def test_what_cannot_work_is_refused_before_training(config, options, message, t
 
 def own_recipe(folder):
     (folder / "own.csv").write_text(
-        "input,output\n" + "".join(f"{n % 20}é,{'x' * (n % 4)}\n" for n in range(60)), encoding="utf-8"
+        "input,output\n" + "".join(f"{n % 20}é,{'x' * (1 + n % 20 % 3)}\n" for n in range(60)), encoding="utf-8"
     )
     size = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
     return {
