@@ -119,7 +119,10 @@ class ThoughtResponder:
             raise ValueError("`decode_thoughts` needs a CR-VAE, and this model records none.")
 
     def _encode(self, prompt: Prompt, **options: Any) -> list[int]:
-        """Only a chat goes through the chat template."""
+        """Only a chat goes through the chat template, unless the model's `prompt_pattern` takes only questions."""
+        if self.model.config.prompt_pattern and not isinstance(prompt, list):
+            text = prompt if isinstance(prompt, str) else text_of(prompt, self.tokenizer)
+            prompt = [{"role": "user", "content": text.removeprefix(self.tokenizer.bos_token or "")}]
         if isinstance(prompt, list):
             self._require_near_context("".join(m["content"] for m in prompt_messages(prompt, self.tokenizer)))
             return self.model.encode_prompt(prompt, self.tokenizer, **options)

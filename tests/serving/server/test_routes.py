@@ -10,8 +10,9 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from transformers import AutoModel
 
-from latent_reasoning import LatentReasoningPipeline
+from latent_reasoning import LatentReasoningPipeline, bundled
 from latent_reasoning.modeling.core import engine
 from latent_reasoning.serving.server.thought_responder import PIECE_CHARACTERS
 from tests.support.served import CHAT, TEXT, chat, contents, read, serving
@@ -168,6 +169,13 @@ def test_a_question_that_the_model_does_not_take_is_refused_on_every_route(serve
     for text, status in (("7 + 1?", 200), ("Why 7 + 1?", 400)):
         bodies = [(CHAT, chat(text)), (TEXT, {"prompt": text}), (TEXT, {"prompt": pipe.tokenizer.encode(text)})]
         assert [server.call(*body)[0] for body in bodies] == [status] * 3
+
+
+def test_a_model_that_takes_only_questions_reads_a_completions_prompt_through_its_template():
+    model = AutoModel.from_pretrained(bundled("multiplication"))
+    with serving(model, model.saved_tokenizer) as served:
+        for prompt in ("48 times 7", model.saved_tokenizer.encode("48 times 7")):
+            assert served.call(TEXT, {"prompt": prompt, "seed": 0})[1]["choices"][0]["text"] == "336"
 
 
 @pytest.mark.parametrize(
