@@ -1,6 +1,5 @@
 """`method: atf` trains a CR-VAE, and then an ATF model on its registers."""
 
-import heapq
 import itertools
 from functools import partial
 from pathlib import Path
@@ -14,16 +13,14 @@ from latent_reasoning.modeling.core.prompts import tokenize_texts
 from latent_reasoning.modeling.core.text_options import default_max_new_tokens
 from latent_reasoning.modeling.thoughts.atf.crvae_link import require_crvae_fits
 from latent_reasoning.modeling.thoughts.atf.modeling_crvae import cut_rationales
-from latent_reasoning.modeling.thoughts.thought_config import MAX_THOUGHTS
 from latent_reasoning.recipes.backbone_recipe import BackboneRecipe
+from latent_reasoning.recipes.budgets import MEASURED_ROWS, longest_texts, raise_max_thoughts, within_room
 from latent_reasoning.recipes.codec_check import CodecCheck
 from latent_reasoning.recipes.recipe_data import DATA_OPTIONS
 from latent_reasoning.recipes.run_folder import STAGES_FOLDER, trained_without
 from latent_reasoning.recipes.stage import Data, Options, Stage, field_names
 from latent_reasoning.trainers.atf.crvae_trainer import curriculum_stages
-from latent_reasoning.trainers.common.base import length_limit
 
-MEASURED_ROWS = 500
 # `chunk_size: auto` gives each register the fewest of these tokens with which nine rationales in ten take a few.
 TOKENS_PER_REGISTER = (8, 16, 32, 64, 128)
 FEW_THOUGHTS = 8
@@ -107,16 +104,14 @@ def _build_trainer(atf: BackboneRecipe, source: str, model: PreTrainedModel, dat
 
 
 def _raise_budgets(atf: BackboneRecipe, source: str, model: PreTrainedModel, rows: Dataset) -> None:
-    """A budget that the recipe leaves open is raised to what the longest rows need, if that leaves a prompt room."""
-    room = length_limit(atf.args, model.config) / 3
-    rationales, answers = (heapq.nlargest(MEASURED_ROWS, rows[name], key=len) for name in ("rationale", "answer"))
     if "max_thoughts" not in atf.options:
+        rationales = longest_texts(rows, "rationale")
         codec, tokenizer = AutoConfig.from_pretrained(source), AutoTokenizer.from_pretrained(source)
         ends = (itertools.accumulate(map(len, chunks)) for chunks in cut_rationales(rationales, tokenizer, codec))
         most = max(sum(end <= atf.args.max_rationale_length for end in row) for row in ends)
-        needed = int(min(most * codec.registers_per_chunk, room, MAX_THOUGHTS))
-        model.config.max_thoughts = max(model.config.max_thoughts, needed)
-    longest = int(min(1 + max(map(len, tokenize_texts(answers, model.saved_tokenizer))), room))
+        raise_max_thoughts(most * codec.registers_per_chunk, atf.args, model.config)
+    answers = tokenize_texts(longest_texts(rows, "answer"), model.saved_tokenizer)
+    longest = within_room(1 + max(map(len, answers)), atf.args, model.config)
     if atf.backbone.max_new_tokens is None and longest > default_max_new_tokens(model.generation_config):
         model.generation_config.max_new_tokens = longest
 
