@@ -32,7 +32,7 @@ tables:
 findings: >-
   **Neither twin has finished learning, so ATF's lead over them is no result.** The text twin's loss fell from 0.10 to
   0.02 only in its last third, and half of its failed searches follow a road that does not exist. The twin without
-  thoughts had under a third of ATF's FLOPs, and rose from 37% to 53% on validation in its last 473 updates. The codec
+  thoughts had under a third of ATF's further FLOPs, and rose from 37% to 53% on validation in its last 473 updates. The codec
   returned every step of 20 validation rationales at 8:1; no stronger ratio has been trained.
 rank: 0
 verdicts:

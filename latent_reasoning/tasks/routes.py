@@ -45,7 +45,7 @@ def check_route(question: str, text: str) -> bool:
 def draw_map(rng: random.Random, sizes: tuple[int, int] = TOWNS) -> tuple[Roads, str, str]:
     """The roads, the start and the goal: a main route, a detour, dead ends off both, and roads that lead back.
 
-    On a map drawn uniformly, looking two roads ahead finds the way nine times in ten, and there is little to search.
+    On a map drawn uniformly, looking two roads ahead finds the way at least three times in four: little to search.
     """
     towns = rng.sample(string.ascii_uppercase, round(rng.triangular(*sizes, mode=sizes[1])))
     length = len(towns) // 4 + 3
