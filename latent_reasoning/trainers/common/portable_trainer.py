@@ -5,11 +5,12 @@ import logging
 import math
 import os
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate.utils import gather_object
+from accelerate.utils import DynamoBackend, gather_object
 from datasets import Column
 from peft import PeftConfig, PeftModel
 from torch import nn
@@ -26,6 +27,7 @@ from latent_reasoning.modeling.core.portable import PortableConfig, without_cudn
 from latent_reasoning.modeling.thoughts.lora_base import BASE_FOLDER
 from latent_reasoning.runtime.failures import writing
 from latent_reasoning.runtime.folders import write_json, write_text
+from latent_reasoning.trainers.common.compiled_layers import compiled_layers, decoder_layers
 from latent_reasoning.trainers.common.length_groups import ShuffledLengthGroups
 from latent_reasoning.trainers.common.lora import (
     complete_lora,
@@ -61,6 +63,7 @@ class PortableTrainer(Trainer):
 
     dataset_names: list[str] = []
     card_settings: dict[str, Any] = {}  # what only the caller knows of the run
+    compiles_layers = True
     _saving_checkpoint = False
     _train_sampler: Sampler | None = None
 
@@ -117,7 +120,10 @@ class PortableTrainer(Trainer):
             resume_from_checkpoint = last_whole_checkpoint(Path(self.args.output_dir)) or True
         if resume_from_checkpoint and resume_from_checkpoint is not True:
             require_whole(Path(resume_from_checkpoint), self.args.world_size)
-        return super().train(resume_from_checkpoint, *args, **kwargs)
+        if layers := decoder_layers(self.core_model) if self.compiles_layers else []:  # in place of the whole
+            self.accelerator.state.dynamo_plugin.backend = DynamoBackend.NO
+        with compiled_layers(layers, self.args) if self.args.torch_compile else nullcontext():
+            return super().train(resume_from_checkpoint, *args, **kwargs)
 
     def _load_from_checkpoint(self, resume_from_checkpoint: str, model: nn.Module | None = None) -> None:
         if (file := Path(resume_from_checkpoint, "config.json")).exists():

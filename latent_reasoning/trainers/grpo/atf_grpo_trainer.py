@@ -178,6 +178,7 @@ class ATFGRPOTrainer(PortableTrainer, GRPOTrainer):
         """One row for each answer. Its shuffling and splitting into batches are TRL's."""
         siblings, group = self.args.answers_per_trajectory, self.num_generations
         rollouts, outcomes = self._roll_out(inputs, group, siblings)
+        self._count_flops(rollouts, 2)
         rewards = torch.tensor([outcome.reward for outcome in outcomes]).view(-1, group // siblings, siblings)
         latent, text = two_level_advantages(rewards, self.args.advantage_clip)
         trains = bool(self.policy.transitions or self.args.stop_loss_weight), bool(self.args.text_loss_weight)
@@ -263,6 +264,11 @@ class ATFGRPOTrainer(PortableTrainer, GRPOTrainer):
         if checkpoint and not self.args.ignore_data_skip and (saved := load_rollout_file(checkpoint, self.args)):
             self._step, self._buffered_inputs, self._actions_per_batch = unpack_batches(*saved)
 
+    def _count_flops(self, rollouts: list[Rollout], per_weight: int) -> None:
+        """The backbone's. The Trainer counts none, since a batch has no `input_ids`."""
+        positions = sum(len(r.prompt_ids) + len(r.thoughts) + len(r.answer_ids) for r in rollouts)
+        self.current_flos += per_weight * self.core_model.backbone.num_parameters(exclude_embeddings=True) * positions
+
     def _has_signal(self, rollout: Rollout) -> bool:
         trains_thinking = rollout.leads and (self.policy.transitions or self.args.stop_loss_weight)
         trains_text = self.args.text_loss_weight * rollout.text_advantage
@@ -275,6 +281,7 @@ class ATFGRPOTrainer(PortableTrainer, GRPOTrainer):
         args, rollouts = self.args, inputs["scored"]
         reference = self._replay_reference(rollouts) if self.beta else None
         scores, means = self._replay(model, rollouts)
+        self._count_flops(rollouts, 8 if self.beta else 6)
         old, advantages = inputs["old"] or scores, self.policy.advantages(rollouts)
         clips = {"text": (self.epsilon_low, self.epsilon_high), "latent": (args.latent_epsilon, args.latent_epsilon)}
         sums = []

@@ -71,6 +71,8 @@ class SequenceSolvingTrainer(BaseTrainer):
     `train_dataset` only sets the lengths. `dataloader_num_workers` processes make them.
     """
 
+    compiles_layers = False  # its batches have one shape
+
     def __init__(
         self,
         model: Any,
