@@ -1,7 +1,7 @@
-"""Mixes public word problems into one training file and one validation file.
+"""Mixes public word problems into files for a shared start, for the training that follows it, and for validation.
 
     python examples/prepare_word_problems.py runs/word_problems_data --train gsm8k_train.jsonl paramawps.jsonl ... \\
-        --test svamp.jsonl multiarith.jsonl gsm8k_test.jsonl
+        --rows 1000 2000 ... --test svamp.jsonl multiarith.jsonl gsm8k_test.jsonl
 
 A problem is left out if, with its numbers masked, it shares most of its pairs of words with a test problem. Problems
 that resemble each other in that way stay on one side of the split. The sets are tidier than what people type, so some
@@ -21,6 +21,8 @@ from latent_reasoning import load_traces
 from latent_reasoning.data.redrawing import NUMBER
 
 RESEMBLANCE = 0.6  # the share of the shorter question's pairs of words
+MOST_STEPS = 4  # longer problems cost the most to train on, and a small model seldom solves them
+AFTER_START = 2000  # rows
 WORDS = [
     "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve",
     "thirteen", "fourteen", "fifteen",
@@ -93,22 +95,26 @@ def restyle(row, rng):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--train", nargs="+", required=True, help="Files to take equally many rows from.")
+    parser.add_argument("--train", nargs="+", required=True, help="Files of worked problems.")
+    parser.add_argument("--rows", nargs="+", type=int, required=True, help="The most rows from each of those files.")
     parser.add_argument("--test", nargs="+", required=True, help="JSON Lines files with a `question` on each line.")
-    parser.add_argument("--rows", type=int, default=1000, help="The most rows from each file.")
     args, rng = parser.parse_args(), random.Random(0)
     tests = [json.loads(line) for file in args.test for line in Path(file).read_text("utf-8").splitlines()]
     tested = Questions(row["question"] for row in tests)
     splits = {"train": [], "validation": []}
-    for file in args.train:
-        rows = load_traces(file).shuffle(0).to_list()
+    for file, count in zip(args.train, args.rows, strict=True):
+        rows = [
+            row for row in load_traces(file).shuffle(0).to_list() if len(row["rationale"].splitlines()) <= MOST_STEPS
+        ]
         rows = (row for row in rows if is_sound(row) and not tested.resemble(row["prompt"]))
-        splits["validation"] += itertools.islice(rows, 25)
+        splits["validation"] += itertools.islice(rows, 40)
         validated = Questions(row["prompt"] for row in splits["validation"])
-        splits["train"] += itertools.islice((row for row in rows if not validated.resemble(row["prompt"])), args.rows)
+        splits["train"] += itertools.islice((row for row in rows if not validated.resemble(row["prompt"])), count)
     splits["train"] = [restyle(row, rng) for row in splits["train"] if not validated.resemble(row["prompt"])]
     others = rng.sample([request.format(topic) for request in REQUESTS for topic in TOPICS], 100)
     args.folder.mkdir(parents=True, exist_ok=True)
+    rng.shuffle(splits["train"])
+    splits["start"], splits["train"] = splits["train"][AFTER_START:], splits["train"][:AFTER_START]
     splits["no_problems"] = [{"prompt": prompt, **REFUSAL} for prompt in others]
     for split, rows in splits.items():
         rng.shuffle(rows)

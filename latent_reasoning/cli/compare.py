@@ -7,9 +7,10 @@ from rich.console import Console
 
 from latent_reasoning.evaluation.method_report import method_tables
 from latent_reasoning.evaluation.solver_report import terminal_tables
+from latent_reasoning.recipes.compared_runs import compares_thought_models
 from latent_reasoning.recipes.recipe_files import read_recipe
 from latent_reasoning.recipes.solver_comparison import SharedBadRows, run_comparison
-from latent_reasoning.recipes.thought_comparison import compare_thought_models, compares_thought_models
+from latent_reasoning.recipes.thought_comparison import compare_thought_models
 from latent_reasoning.runtime.processes import is_main_process
 
 

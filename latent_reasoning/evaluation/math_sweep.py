@@ -12,17 +12,24 @@ from latent_reasoning.runtime.folders import replacing, write_json
 from latent_reasoning.runtime.processes import is_main_process
 
 
+def sweep_steps(sweep: object) -> dict[Any, dict[str, Any]]:
+    """For an option's name and then its values, the options of each step, by a label such as `stop_margin=8`."""
+    if not isinstance(sweep, list) or len(sweep) < 2:
+        raise ValueError("A `sweep` is an option and then its values, such as `stop_margin`, 0 and 8.")
+    name, *values = sweep
+    alone = {"do_sample": None} if name == "temperature" else {}  # 0 is then greedy text, as in the paper
+    return {f"{name}={value}": {str(name): value, **alone} for value in values}
+
+
 def sweep_math(
     model: Any, tokenizer: Any, options: dict[str, Any], name: str, values: list[Any], folder: Path
 ) -> dict[str, dict[str, Any]]:
     """One record for each value of the option `name`, in a folder of its own."""
-    if name == "temperature":  # it alone decides then, and 0 is greedy text, as in the paper
-        options = {**options, "do_sample": None}
-    runs = {str(value): MathRun.from_options({**options, name: value}) for value in values}
-    _require_room(folder, name, list(runs))
+    runs = {label: MathRun.from_options(options | step) for label, step in sweep_steps([name, *values]).items()}
+    _require_room(folder, name, list(map(str, values)))
     results = {
-        value: evaluate_math(model, tokenizer, run, folder / quote(f"{name}={value}", safe="="))
-        for value, run in runs.items()
+        label.removeprefix(f"{name}="): evaluate_math(model, tokenizer, run, folder / quote(label, safe="="))
+        for label, run in runs.items()
     }
     if is_main_process():
         write_sweep(name, results, folder)

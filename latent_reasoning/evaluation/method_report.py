@@ -1,6 +1,10 @@
-"""A comparison of thought models as JSON, a Markdown table and a plot. Each figure is the mean over the seeds."""
+"""A comparison of thought models as JSON, a Markdown table and a plot. Each figure is the mean over the seeds.
+
+A sweep has a plot of its own, of its first seed.
+"""
 
 import dataclasses
+import itertools
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -8,6 +12,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from latent_reasoning.evaluation.intervals import wilson_interval
+from latent_reasoning.evaluation.math_sweep import write_sweep
 from latent_reasoning.evaluation.method_scores import MethodScore
 from latent_reasoning.evaluation.report_files import earlier_report, grouped, write_report_files
 from latent_reasoning.hub_cards.card import markdown_table, plain_markdown
@@ -21,18 +26,27 @@ def require_room(folder: Path) -> None:
 def write_method_report(scores: list[MethodScore], folder: Path, settings: dict[str, Any]) -> None:
     record = {"settings": settings, "methods": list(map(dataclasses.asdict, scores))}
     write_report_files(folder, record, method_tables(scores), plot_methods(scores))
+    for number, runs in enumerate(_grouped(scores, swept=True).values()):
+        for name, steps in runs.items():
+            figures = {swept.partition("=")[2]: seeds[0].results for swept, seeds in _by_step(steps).items()}
+            place = folder / "sweeps" / (f"{name}_{number + 1}" if number else name)
+            place.mkdir(parents=True, exist_ok=True)
+            write_sweep(str(steps[0].swept).partition("=")[0], figures, place)
 
 
 def method_tables(scores: list[MethodScore]) -> str:
-    """One for each test set. A column that no run has is left out."""
+    """One for each test set, and one for its sweeps."""
     tables = []
     for data, runs in _grouped(scores).items():
         first = next(iter(runs.values()))[0]
         title = f"{plain_markdown(Path(data).name)}, {first.results['problems']:,} problems"
-        rows = [{title: plain_markdown(name), **_cells(seeds)} for name, seeds in runs.items()]
+        rows = [{title: _name(seeds[0], first), **_cells(seeds)} for seeds in runs.values()]
         rows.append({title: "Always the commonest answer", "Accuracy, %": f"{100 * first.constant_guess:.1f}"})
-        header = [column for column in rows[0] if any(row.get(column) for row in rows)]
-        tables.append(markdown_table(header, *([row.get(column) or "" for column in header] for row in rows)))
+        tables.append(_table(rows))
+    for data, runs in _grouped(scores, swept=True).items():
+        steps = [seeds for run in runs.values() for seeds in _by_step(run).values()]
+        title = plain_markdown(Path(data).name)
+        tables.append(_table([{title: plain_markdown(f"{s[0].name}, {s[0].swept}"), **_step_cells(s)} for s in steps]))
     return "\n".join(tables)
 
 
@@ -53,15 +67,42 @@ def plot_methods(scores: list[MethodScore]) -> Figure:
     return figure
 
 
+def _table(rows: list[dict[str, Any]]) -> str:
+    """A column that no row fills is left out."""
+    header = [column for column in dict.fromkeys(itertools.chain(*rows)) if any(row.get(column) for row in rows)]
+    return markdown_table(header, *([row.get(column) or "" for column in header] for row in rows))
+
+
+def _name(score: MethodScore, first: MethodScore) -> str:
+    count = score.results["problems"]
+    return plain_markdown(score.name) + ("" if count == first.results["problems"] else f", {count:,} problems")
+
+
+def _step_cells(seeds: list[MethodScore]) -> dict[str, str | None]:
+    results, k = [seed.results for seed in seeds], seeds[0].results["samples_per_problem"]
+    spreads = [result["diversity"] for result in results if result["diversity"] is not None]
+    return {
+        "Problems": f"{results[0]['problems']:,}",
+        "Samples": str(k),
+        "Accuracy, %": "{:.1f} ({:.1f}–{:.1f})".format(*_accuracy(seeds)),
+        "Any sample": f"{100 * fmean(result['pass_at_k'][str(k)] for result in results):.1f}" if k > 1 else None,
+        "Vote": f"{100 * fmean(result['self_consistency'] for result in results):.1f}" if k > 1 else None,
+        "Diversity": f"{fmean(spreads):.3f}" if spreads else None,
+        "Reasoning steps": f"{fmean(result['mean_thoughts'] for result in results):.1f}",
+    }
+
+
 def _cells(seeds: list[MethodScore]) -> dict[str, str | None]:
     accuracies, k = [100 * seed.results["accuracy"] for seed in seeds], seeds[0].results["samples_per_problem"]
     swapped = [seed.swapped for seed in seeds if seed.swapped is not None]
     latencies = [seed.latency_seconds for seed in seeds if seed.latency_seconds is not None]
+    lines = [seed.codec_lines for seed in seeds if seed.codec_lines is not None]
     return {
         "Accuracy, %": "{:.1f} ({:.1f}–{:.1f})".format(*_accuracy(seeds)),
         "By seed": ", ".join(f"{accuracy:.1f}" for accuracy in accuracies) if len(seeds) > 1 else None,
         f"pass@{k}": f"{100 * fmean(seed.results['pass_at_k'][str(k)] for seed in seeds):.1f}" if k > 1 else None,
         "Thoughts swapped": f"{100 * fmean(swapped):.1f}" if swapped else None,
+        "Lines decoded, %": f"{100 * fmean(lines):.1f}" if lines else None,
         "Reasoning steps": f"{fmean(seed.results['mean_thoughts'] for seed in seeds):.1f}",
         "With the answer": f"{_steps(seeds):.1f}",
         "Latency, ms": f"{1000 * fmean(latencies):.0f}" if latencies else None,
@@ -80,5 +121,11 @@ def _steps(seeds: list[MethodScore]) -> float:
     return fmean(seed.results["mean_thoughts"] + seed.results["mean_answer_tokens"] for seed in seeds)
 
 
-def _grouped(scores: list[MethodScore]) -> dict[str, dict[str, list[MethodScore]]]:
+def _by_step(scores: list[MethodScore]) -> dict[str, list[MethodScore]]:
+    return grouped(scores, lambda s: s.swept)
+
+
+def _grouped(scores: list[MethodScore], swept: bool = False) -> dict[str, dict[str, list[MethodScore]]]:
+    """By test set and then by run: the steps of sweeps, or else all other scores."""
+    scores = [score for score in scores if bool(score.swept) == swept]
     return {data: grouped(group, lambda s: s.name) for data, group in grouped(scores, lambda s: s.data).items()}

@@ -12,6 +12,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from latent_reasoning.data.bad_rows import BadRows
 from latent_reasoning.evaluation.math_run import MathRun, evaluate_math
+from latent_reasoning.evaluation.math_sweep import sweep_steps
 from latent_reasoning.evaluation.reasoners import build_reasoner
 from latent_reasoning.evaluation.run_record import RunRecord
 from latent_reasoning.modeling.core.options import require_flag, require_int, require_known
@@ -29,6 +30,7 @@ class MethodEvaluation:
     """A `MathRun` for each test set. Latency is the median over `num_timed` problems, answered one at a time.
 
     Of the `routed` options, a model gets only its own. `soft_thinking` asks for the text twin to be run that way too.
+    With a `sweep`, each test set has a run for each value, which `swept` names, as in `stop_margin=8`.
     """
 
     runs: list[MathRun]
@@ -36,6 +38,7 @@ class MethodEvaluation:
     num_timed: int
     soft_thinking: bool
     routed: set[str]
+    swept: list[str | None]
 
     @classmethod
     def from_options(cls, options: dict[str, Any], configs: list[type[ThoughtConfig]]) -> "MethodEvaluation":
@@ -49,24 +52,30 @@ class MethodEvaluation:
         configs = [*configs, SoftThinkingConfig] if soft_thinking else configs
         routed = {"thinking_budget", *(name for config in configs for name in config.thinking_option_names())}
         sources = data if isinstance(data, list) else [data]
-        runs = [MathRun.from_options({**shared, "data": str(source)}) for source in sources]
+        steps = sweep_steps(shared.pop("sweep")) if "sweep" in shared else {None: {}}
+        places = list(itertools.product(sources, steps))
+        runs = [MathRun.from_options({**shared, **steps[step], "data": str(source)}) for source, step in places]
         require_known(runs[0].generation, [*FIELDS, *routed, "engine", "compile"])
         problems = [run.problems(BadRows()) for run in runs]
-        return cls(runs, problems, num_timed, soft_thinking, routed)
+        return cls(runs, problems, num_timed, soft_thinking, routed, [step for _, step in places])
 
     def runs_of(self, model: PreTrainedModel) -> list[MathRun]:
         own = ["thinking_budget"]
         if is_thought_model(model):  # one that was trained without thoughts is not given any
             own = model.config.thinking_option_names() if model.config.max_thoughts else []
-        kept = {
-            name: value for name, value in self.runs[0].generation.items() if name in own or name not in self.routed
-        }
-        return [dataclasses.replace(run, generation=kept) for run in self.runs]
+        others = self.routed - set(own)
+        return [
+            dataclasses.replace(run, generation={k: value for k, value in run.generation.items() if k not in others})
+            for run in self.runs
+        ]
 
 
 @dataclass
 class MethodScore:
-    """`results` are those of `eval`. `swapped` is the accuracy from another problem's thoughts."""
+    """`results` are those of `eval`. `swapped` is the accuracy from another problem's thoughts.
+
+    `codec_lines` is the share of the validation rationales' lines that the model's codec returns exactly.
+    """
 
     name: str
     data: str
@@ -75,6 +84,8 @@ class MethodScore:
     constant_guess: float
     latency_seconds: float | None
     training_flops: float
+    swept: str | None = None
+    codec_lines: float | None = None
 
 
 def score_method(
@@ -87,16 +98,16 @@ def score_method(
 ) -> list[MethodScore]:
     """The samples are recorded under `folder`, apart for each set of problems and options, and are not drawn twice."""
     scores = []
-    for run, problems in zip(evaluation.runs_of(model), evaluation.problems, strict=True):
+    for run, problems, swept in zip(evaluation.runs_of(model), evaluation.problems, evaluation.swept, strict=True):
         record = folder / RECORDS_FOLDER / hashlib.sha256(repr((run, problems)).encode()).hexdigest()[:12]
         results, swapped = evaluate_math(model, tokenizer, run, record / "own"), None
-        if is_thought_model(model) and results["mean_thoughts"] and len(problems) > 1:
+        if is_thought_model(model) and results["mean_thoughts"] and len(problems) > 1 and not swept:
             control = dataclasses.replace(run, generation={**run.generation, "control": "swapped"})
             swapped = evaluate_math(model, tokenizer, control, record / "swapped")["accuracy"]
         guess = run.load_checker().constant_guess(*zip(*problems, strict=True))
-        timed = itertools.islice(RunRecord(record / "own").samples, evaluation.num_timed)
+        timed = itertools.islice(RunRecord(record / "own").samples, 0 if swept else evaluation.num_timed)
         latency = _latency(model, tokenizer, run, [samples[0]["prompt"] for samples in timed])
-        scores.append(MethodScore(name, run.data, results, swapped, guess, latency, training_flops))
+        scores.append(MethodScore(name, run.data, results, swapped, guess, latency, training_flops, swept))
     return scores
 
 

@@ -7,8 +7,8 @@ import yaml
 from latent_reasoning.cli.main import main
 from latent_reasoning.evaluation.method_report import method_tables
 from latent_reasoning.evaluation.method_scores import MethodScore
+from latent_reasoning.recipes.compared_runs import compares_thought_models, plan_runs
 from latent_reasoning.recipes.recipe_files import read_recipe
-from latent_reasoning.recipes.thought_comparison import compares_thought_models, plan_runs
 from tests.support.tiny_models import FAMILIES
 
 RECIPES = Path(__file__).parents[2] / "examples/recipes"
@@ -62,10 +62,44 @@ def test_it_trains_the_twins_too_and_does_nothing_twice(tmp_path, capsys):
     assert (folder / "results.md").read_text(encoding="utf-8") == notes
 
 
+def test_runs_share_a_codec_and_refine_or_sweep_an_earlier_model(tmp_path):
+    grpo = {"method": "atf_grpo", "max_steps": 1, "num_generations": 2, "per_device_train_batch_size": 2}
+    runs = {
+        "atf": {},
+        "mse": {"head_type": "mse", "seeds": 1},
+        "wider": {"crvae": {"chunk_size": 9}, "seeds": 1},
+        "silent": {"model_of": "atf", "evaluation": {"max_thoughts": 0, "limit": 2}},
+        "budgets": {"model_of": "atf", "seeds": 1, "evaluation": {"min_thoughts": 1, "sweep": ["max_thoughts", 1, 2]}},
+        "refined": {"model_of": "atf", "seeds": 1, **grpo},
+    }
+    changes = {"methods": None, "runs": runs, "seeds": [1, 2], "output_dir": str(folder := tmp_path / "out")}
+    changes |= {"crvae": {"max_steps": 2, "seed": 0}, "hold_out": 0.25, "num_flow_steps": 4}
+    changes["evaluation"] = {"data": "multiplication_2x1", "limit": 3, "num_timed": 0}
+    (tmp_path / "compare.yaml").write_text(yaml.safe_dump(TINY | changes, sort_keys=False))
+    assert main(["compare", str(tmp_path / "compare.yaml")]) == 0
+    codecs = sorted(str(path.relative_to(folder).parents[1]) for path in folder.glob("*/*/_stages/crvae"))
+    assert codecs == ["seed_1/atf", "seed_1/wider"] and not list(folder.glob("*/silent"))
+
+    def flops(name):
+        return json.loads((folder / "seed_1" / name / "trainer_state.json").read_text())["total_flos"]
+
+    scores = json.loads((folder / "results.json").read_text())["methods"]
+    first = {score["name"]: score for score in reversed(scores)}
+    assert [score["name"] for score in scores].count("silent") == 2 and first["silent"]["results"]["mean_thoughts"] == 0
+    assert first["mse"]["training_flops"] == flops("mse") + flops("atf/_stages/crvae")
+    assert first["refined"]["training_flops"] == flops("refined") + first["atf"]["training_flops"]
+    assert flops("refined") > 0 and first["mse"]["codec_lines"] is not None
+    table = (folder / "results.md").read_text("utf-8").replace("\\", "")
+    assert "| silent, 2 problems |" in table and "| budgets, max_thoughts=1 | 3 | 1 |" in table
+    sweep = json.loads((folder / "sweeps/budgets/sweep.json").read_text())["max_thoughts"]
+    assert list(sweep) == ["1", "2"] and sweep["1"]["mean_thoughts"] == 1
+    assert (folder / "sweeps/budgets/sweep.png").exists()
+
+
 def test_an_option_goes_to_the_methods_that_have_it():
     options = {**TINY, "output_dir": "out", "seeds": [1, 2], "thoughts_per_step": 1, "runs": {"atf": {"max_steps": 7}}}
     runs = {(run.name, run.options["seed"]): run for run in plan_runs(options, RECIPES)}
-    assert len(runs) == 8 and runs["coconut", 2].start == runs["text_cot", 2].folder
+    assert len(runs) == 8 and runs["coconut", 2].start is runs["text_cot", 2]
     atf, coconut = runs["atf", 1].options, runs["coconut", 1].options
     assert (atf["max_steps"], coconut["max_steps"], coconut["thoughts_per_step"]) == (7, 2, 1)
     assert "thoughts_per_step" not in atf and "crvae" not in coconut
@@ -89,6 +123,12 @@ def test_a_recipes_cap_on_thoughts_is_not_its_rivals_count():
         ({"evaluation": {"data": "arithmetic", "temprature": 1}}, "Did you mean `temperature`"),
         ({"evaluation": {"data": "arithmetic", "compression": 2}}, "compression"),
         ({"evaluation": None}, "evaluation.data"),
+        ({"evaluation": {"data": "arithmetic", "sweep": ["stop_margin", 1]}}, "a run of its own"),
+        ({"runs": {"again": {"model_of": "atff"}}}, "an earlier run"),
+        ({"runs": {"again": {"method": "atf_grpo"}}}, "an earlier run"),
+        ({"runs": {"again": {"model_of": "atf", "max_steps": 3}}}, "takes no `max_steps`"),
+        ({"runs": {"again": {"model_of": "atf", "evaluation": {"stop_margn": 3}}}}, "stop_margn"),
+        ({"runs": {"atf": {"seeds": 7}}}, "seeds"),
     ],
 )
 def test_a_mistake_is_met_before_any_training(change, message, tmp_path, capsys):
