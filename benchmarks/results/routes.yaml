@@ -1,42 +1,68 @@
-title: 'Long rationales in few thoughts, on `routes`'
+title: 'The ATF paper''s tables, on `routes`'
 section: Thought models
 method: >-
-  A rationale is a depth-first search of about 300 tokens, and ATF has one thought for every eight. All models go on
-  from one backbone of 1.3M parameters, which first learned small maps in text (0.58 PFLOP), with the same data, one
-  seed and one untuned learning rate. Each trained for as many updates as fitted its time on a shared GPU, and ATF's
-  FLOPs include the codec's. Text is greedy. No test map occurs in training under any renaming. The rows with fewer
-  than 1,000 maps take the first ones (`--limit`), and pass@16 is on the first 100.
+  A rationale is a depth-first search of about 300 tokens. All models go on from one backbone of 1.3M parameters, which
+  has learned to search in text (1.27 PFLOP, and 61% right), and train on the same 100,000 maps. The FLOPs are those
+  after that start, with the codec's. The models at 8:1 share one codec. Coconut, CODI and CoLaR have the best of three
+  rates, 1e-2 each; the others have 3e-3, untuned. Text is greedy, and no test map occurs in training under any
+  renaming. The bundled `routes` is ATF's first seed. The runs trained side by side, each in a process of its own. The
+  recipe's 4:1 run and its Gaussian head's other two seeds have not been run.
 commands:
-- latent-reasoning train examples/recipes/routes_codec.yaml
+- latent-reasoning train examples/recipes/routes_small.yaml
 - latent-reasoning train examples/recipes/routes_start.yaml
-- latent-reasoning train examples/recipes/routes.yaml
-- 'latent-reasoning train examples/recipes/routes.yaml --output_dir runs/routes_mse --head_type mse --max_steps 1926 --lr_scheduler_kwargs.num_decay_steps 541'
-- 'latent-reasoning train examples/recipes/routes.yaml --output_dir runs/routes_text --method text_cot --per_device_train_batch_size 96 --max_steps 2542 --lr_scheduler_kwargs.num_decay_steps 660'
-- 'latent-reasoning train examples/recipes/routes.yaml --output_dir runs/routes_alone --max_thoughts 0 --max_steps 1173 --lr_scheduler_kwargs.num_decay_steps 339'
-- 'latent-reasoning eval routes --data routes --batch_size 100  # also with --control swapped, --max_thoughts 0 and --num_samples 16'
-- 'latent-reasoning eval runs/routes_text --data routes --limit 500  # also with --thinking_budget 128; the other two alike'
-- latent-reasoning eval runs/routes --data routes --split validation --limit 200 --sweep num_flow_steps 1 2 4 8 24
+- latent-reasoning compare examples/recipes/compare_routes_rates.yaml
+- latent-reasoning compare examples/recipes/compare_routes.yaml
 version: 0.2.0
-hardware: a share of one H100 for about five minutes a stage, in bfloat16; tested on a CPU
+hardware: one H100, in bfloat16, with torch 2.11
 tables:
-- - [Model, Further PFLOP, Test maps, 'A right route, %', 'pass@16, %', Thinking steps]
-  - ['ATF, bundled as `routes`', '0.75', '1,000', 94.6 (93.0–95.8), '100', '38.9']
-  - ['ATF, swapped thoughts', '', '200', 0.0 (0.0–1.9), '', '40.0']
-  - ['ATF, no thoughts', '', '200', 0.0 (0.0–1.9), '', '0']
-  - [MSE head, '0.67', '500', 59.2 (54.8–63.4), as pass@1, '44.4']
-  - [Text twin, '0.69', '500', 61.2 (56.9–65.4), '', '302.2']
-  - ['Text twin, cut at 128 tokens', '', '200', 10.5 (7.0–15.5), '', '126.0']
-  - [Twin that writes the route alone, '0.21', '1,000', 53.8 (50.7–56.9), '', '0']
-- - [Flow steps for each thought, '1', '2', '4', '8', '24']
-  - ['A right route on 200 validation maps, %', '46.5', '83.0', '94.0', '95.5', '96.0']
+- - ['Tables 1 and 3: 1,000 maps', 'A right route, %', By seed, Thoughts swapped, Thinking steps, PFLOP]
+  - [ATF at 8:1, 95.1 (93.5–96.2), '96.7, 92.4, 96.1', '1.1', '39.2', '0.64']
+  - [ATF after 40 updates of GRPO, 95.6 (94.2–96.7), '96.8, 93.7, 96.4', '1.9', '39.0', '0.67']
+  - [ATF without its thoughts, 0.7 (0.4–1.5), '0.0, 0.0, 2.2', '', '0', '0.64']
+  - [MSE head, 45.9 (42.8–49.0), '43.5, 49.1, 45.1', '2.7', '61.1', '0.55']
+  - [Gaussian head, 34.9 (32.0–37.9), '', '6.7', '65.9', '0.55']
+  - [Text twin, 69.2 (66.3–72.0), '68.6, 68.8, 70.3', '', '296.8', '0.67']
+  - ['Text twin, cut at ATF''s budget of 128', 11.0 (9.2–13.1), '11.3, 10.5, 11.1', '', '125.2', '0.67']
+  - [Twin that writes the route alone, 59.2 (56.1–62.2), '58.5, 60.8, 58.2', '', '0', '0.64']
+  - [Coconut, 68.1 (65.1–70.9), '', '67.7', '6', '0.66']
+  - [CODI, 57.3 (54.2–60.3), '', '57.1', '6', '0.86']
+  - [CoLaR at 8:1, 32.0 (29.2–35.0), '', '5.9', '89.6', '0.81']
+- - ['Table 8: one seed', 'Lines decoded exactly, %', 'A right route, %', Thoughts swapped, Thoughts, PFLOP,
+    'Validation after each quarter, %']
+  - ['8:1', '99.5', 96.7 (95.4–97.6), '1.1', '38.2', '0.64', '40, 86, 95, 95']
+  - ['16:1', '98.0', 68.8 (65.9–71.6), '8.7', '24.1', '0.56', '26, 35, 49, 67']
+  - ['32:1', '66.4', 21.8 (19.4–24.5), '5.1', '12.5', '0.56', '17, 20, 19, 22']
+  - ['64:1', '0.3', 51.1 (48.0–54.2), '47.7', '5.0', '0.40', '39, 45, 46, 50']
+  - ['128:1', '0.1', 53.0 (49.9–56.1), '49.9', '2.8', '0.38', '39, 45, 49, 52']
+- - ['Tables 2 and 11: 200 maps, 100 samples', pass@1, pass@4, pass@16, pass@100, Vote]
+  - [Flow head, 96.7 (93.2–98.4), '100.0', '100.0', '100.0', '100.0']
+  - [Gaussian head, 34.4 (28.1–41.2), '72.1', '93.1', '99.5', '76.5']
+- - ['Table 4: guidance, on 250 maps with 16 samples', '0.5', '1', '1.5', '2', '4']
+  - ['pass@1, %', 55.2 (49.0–61.3), 96.9 (93.9–98.4), 97.7 (94.9–98.9), 97.6 (94.8–98.9), 94.4 (90.9–96.7)]
+  - [Diversity, '0.730', '0.586', '0.565', '0.545', '0.482']
+figures: {routes_margins.png: 'Figure 3: accuracy and the number of thoughts against the stop margin'}
 findings: >-
-  **Neither twin has finished learning, so ATF's lead over them is no result.** The text twin's loss fell from 0.10 to
-  0.02 only in its last third, and half of its failed searches follow a road that does not exist. The twin without
-  thoughts had under a third of ATF's further FLOPs, and rose from 37% to 53% on validation in its last 473 updates. The codec
-  returned every step of 20 validation rationales at 8:1; no stronger ratio has been trained.
+  **At 8:1 the chain works, and at 32:1 it does not.** At 16:1 validation was still rising steeply. At 32:1 the answer
+  is right for 98% of maps given the true thoughts, so the head is at fault. At 64:1 and 128:1 the codec had only 600
+  updates and learned little beyond the stock phrases, and the model answers as if it had no thoughts. The MSE head
+  draws no noise, so its pass@k is its pass@1.
+
+
+  **The text twin has stalled, so ATF's lead says only that it learned this search sooner.** The twin's validation loss
+  moved from 0.0208 to 0.0202 in the second half of its run, and a rate of 1e-2 was worse halfway. In 69% of its first
+  seed's searches there is a false step, most often a return to the wrong town, though many still end in a right route.
+  The twin without thoughts overfits: it had 62 to 65% on validation after three quarters of its run. Coconut and CODI
+  make no use of their thoughts here, and were still rising (66 to 68% and 48 to 55% in their last 200 updates).
+  CoLaR's validation fell from 46% to 27% in its last third.
 rank: 0
 verdicts:
-  atf_thoughts_work: Held on `routes`, for one seed.
-  atf_beats_regression: Held against regression on `routes`, for one seed.
-  atf_near_text: 'Cannot be told: ATF solves 95% of `routes` in an eighth of the steps, but its text twin is under-trained.'
-  atf_coverage: Held on `routes`, where 16 samples solve every one of 100 maps.
+  atf_thoughts_work: Held on `routes`, for every seed.
+  atf_beats_regression: Held on `routes`, by 49 and 60 points.
+  atf_beats_short_text: Held on `routes`, for every seed.
+  atf_near_text: 'Cannot be told: ATF solves 95% of `routes` in an eighth of the steps, but its text twin stalled at 69%.'
+  atf_rl: 'Cannot be told on `routes`: half a point, from a start of 95%.'
+  atf_coverage: Held on `routes`, where 16 samples solve every map.
+  atf_beats_baselines: Held on `routes` at about equal FLOPs, with rivals of one seed that had not levelled.
+  atf_guidance: Held on `routes` for diversity; the gain in accuracy is within the interval, and is lost at 4.
+  atf_more_thoughts: 'Failed on `routes`: stopping early hurts, but a margin that adds thoughts gains nothing.'
+  atf_compression: 'Failed on `routes` at this budget: 97% at 8:1, 69% at 16:1, and 22% at 32:1.'

@@ -12,13 +12,12 @@ crvae:
   per_device_train_batch_size: 128
 
 lora: null
+questionless_share: 0  # it is for short runs, and would double the updates
 head_hidden_size: 1024
 encoding_batch_size: 512
 
 num_train_epochs: 3
 per_device_train_batch_size: 64
-train_sampling_strategy: random  # packing takes the padding out, and every batch then needs about the same memory
-shuffle_length_groups: false
 learning_rate: 1e-4
 logging_steps: 100
 per_device_eval_batch_size: 100

@@ -31,7 +31,7 @@ runs:
     warmup_steps: 4
     logging_steps: 5
 
-  atf_4: {seeds: 0, max_thoughts: 256, max_steps: 1500, crvae: {chunk_size: 4, initial_registers_per_chunk: 2}}
+  atf_4: {seeds: 0, max_thoughts: 256, max_steps: 1500, crvae: {chunk_size: 4, initial_registers_per_chunk: 2, max_steps: 300}}
   atf_16: {seeds: 0, max_thoughts: 64, crvae: {chunk_size: 16, initial_registers_per_chunk: 8, max_steps: 1000}}
   atf_32: &wide
     seeds: 0
@@ -39,21 +39,22 @@ runs:
     max_steps: 2400
     latent_dim: 32
     crvae: {chunk_size: 32, initial_registers_per_chunk: 16, max_steps: 1000}
-  atf_64: {<<: *wide, max_thoughts: 16, crvae: {chunk_size: 64, initial_registers_per_chunk: 32, max_steps: 1000}}
-  atf_128: {<<: *wide, max_thoughts: 8, crvae: {chunk_size: 128, initial_registers_per_chunk: 64, max_steps: 1000}}
+  atf_64: {<<: *wide, max_thoughts: 16, max_steps: 2000, crvae: {chunk_size: 64, initial_registers_per_chunk: 32, max_steps: 600}}
+  atf_128: {<<: *wide, max_thoughts: 8, max_steps: 2000, crvae: {chunk_size: 128, initial_registers_per_chunk: 64, max_steps: 600}}
 
   coconut:
     method: coconut
     seeds: 0
     max_thoughts: 6
     thoughts_per_step: 1
-    epochs_per_stage: 0.15
+    epochs_per_stage: 0.12
+    learning_rate: 1e-2
     max_steps: 1400
     per_device_train_batch_size: 384
     eval_steps: 200
     torch_compile: false
-  codi: {method: codi, seeds: 0, max_thoughts: 6, max_steps: 1400, eval_steps: 200, torch_compile: false}
-  colar: {method: colar, seeds: 0, max_compression: 8, max_thoughts: 128, max_steps: 2400, eval_steps: 400}
+  codi: {method: codi, seeds: 0, max_thoughts: 6, learning_rate: 1e-2, max_steps: 1000, eval_steps: 200, torch_compile: false}
+  colar: {method: colar, seeds: 0, max_compression: 8, max_thoughts: 128, learning_rate: 1e-2, max_steps: 2400, eval_steps: 400}
 
   coverage: &sweep {model_of: atf, seeds: 0, evaluation: {limit: 200, sweep: [num_samples, 16, 100]}}
   coverage_gaussian: {<<: *sweep, model_of: gaussian}

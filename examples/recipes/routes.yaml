@@ -1,5 +1,5 @@
 # ATF on a depth-first search of about 300 tokens, with one thought for every eight.
-# First train routes_small.yaml and routes_start.yaml.
+# First train routes_small.yaml and routes_start.yaml. Its result in compare_routes.yaml is bundled as `routes`.
 method: atf
 output_dir: runs/routes
 model_name_or_path: runs/routes_start

@@ -1,10 +1,11 @@
 # The default recipe on SmolLM2-360M and public word problems. Its result is bundled as `word_problems`.
-# First write the data with examples/prepare_word_problems.py.
+# First train word_problems_start.yaml.
 base: atf
 output_dir: runs/word_problems
+model_name_or_path: runs/word_problems_start
 dataset_name:
   - runs/word_problems_data/train.jsonl
-  - {path: runs/word_problems_data/no_problems.jsonl, answer_style: result}
+  - {path: runs/word_problems_data/no_problems.jsonl, answer_style: result, max_rows: 25}
 eval_dataset_name: runs/word_problems_data/validation.jsonl
 model_description: >-
   It solves English word problems with a few equations. It has learned from 2,500 problems of GSM8K (Cobbe et al.,
@@ -14,4 +15,4 @@ card_examples: ["A hall has 4,800 seats and 1,900 are taken. How many are free?"
 prompt_pattern: '(?is).*(?:\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|dozen|half|twice)\b).*'
 prompt_hint: It solves word problems, and this has no number in it.
 max_new_tokens: 128
-max_steps: 320  # about an hour of one core, in which it reads 2,560 of the rows
+lora: {r: 4, lora_alpha: 32}  # with the start's, the bundled adapter has rank 12

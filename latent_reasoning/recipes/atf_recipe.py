@@ -21,8 +21,10 @@ from latent_reasoning.recipes.run_folder import STAGES_FOLDER, trained_without
 from latent_reasoning.recipes.stage import Data, Options, Stage, field_names
 from latent_reasoning.trainers.atf.crvae_trainer import curriculum_stages
 
-# `chunk_size: auto` gives each register the fewest of these tokens with which nine rationales in ten take a few.
+# `chunk_size: auto` makes a chunk of each line where nine rationales in ten have a few short ones. Otherwise it gives
+# each register the fewest of these tokens with which they take a few.
 TOKENS_PER_REGISTER = (8, 16, 32, 64, 128)
+SHORT_LINE = 64
 FEW_THOUGHTS = 8
 
 # The CR-VAE stage takes these from the top of the recipe, unless its own section sets them.
@@ -92,6 +94,11 @@ def _choose_chunk_size(codec: BackboneRecipe, data: Data) -> Data:
     rows = data["train_dataset"]
     texts = rows.select(range(0, len(rows), max(len(rows) // MEASURED_ROWS, 1)))["rationale"][:]
     tokenizer = codec.load_tokenizer(rows)
+    lines = [tokenize_texts(text.splitlines(), tokenizer) for text in texts]
+    is_short = [len(row) <= FEW_THOUGHTS and max(map(len, row)) < SHORT_LINE for row in lines]
+    if "chunk_by" not in codec.options and np.mean(is_short) >= 0.9:
+        codec.model_options |= {"chunk_by": "lines", "chunk_size": SHORT_LINE}
+        return data
     typical = np.quantile([sum(map(len, row)) for row in cut_rationales(texts, tokenizer, codec.config)], 0.9)
     size = next((size for size in TOKENS_PER_REGISTER if typical <= FEW_THOUGHTS * size), TOKENS_PER_REGISTER[-1])
     codec.model_options["chunk_size"] = size * codec.config.registers_per_chunk

@@ -11,6 +11,7 @@ from huggingface_hub import get_token
 from peft import LoraConfig
 from transformers import (
     AutoConfig,
+    AutoModel,
     AutoModelForCausalLM,
     AutoTokenizer,
     PreTrainedConfig,
@@ -25,6 +26,7 @@ from latent_reasoning.modeling.core.options import require_flag, require_int, re
 from latent_reasoning.modeling.core.own_code import load_reference
 from latent_reasoning.modeling.core.portable import HUB_OPTIONS
 from latent_reasoning.modeling.core.prompts import fix_prompt_format, tokenize_prompts
+from latent_reasoning.modeling.thoughts.backbone_wrapper import WrapperConfig
 from latent_reasoning.recipes.methods import METHODS, Method
 from latent_reasoning.recipes.recipe_data import DATA_OPTIONS, checker_name, load_recipe_data, source_names
 from latent_reasoning.recipes.run_folder import as_begun
@@ -43,7 +45,7 @@ TRL_NAMES = {
 class BackboneOptions:
     """
     Args:
-        model_name_or_path: A pretrained causal LM.
+        model_name_or_path: A pretrained causal LM, or a trained thought model, of which the backbone is taken.
         backbone_config: Changes to its config; or, without one, the whole config of a new model, with `model_type`.
             In a config that also has an image model, as Gemma 3's and Qwen3.5's have, they go to the language model.
         attn_implementation: As in Transformers. By default, flash attention where it can run.
@@ -129,10 +131,16 @@ class BackboneRecipe:
         config, tokenizer = self.outline(data)
         set_seed(self.args.seed)
         name = self.backbone.model_name_or_path
+        backbone = name or config.text_config
+        loading = {**self.loading, "config": config.text_config} if name else self.loading
+        if name and isinstance(AutoConfig.from_pretrained(name, **self.hub_options), WrapperConfig):
+            earlier = AutoModel.from_pretrained(name, **{"dtype": torch.float32, **self.loading})
+            backbone, loading = earlier.backbone, {}
+            backbone.name_or_path = name
         model = self.method.model.from_backbone(
-            name or config.text_config,
+            backbone,
             tokenizer,
-            backbone_kwargs={**self.loading, "config": config.text_config} if name else self.loading,
+            backbone_kwargs=loading,
             attn_implementation=self.backbone.attn_implementation,
             **self.model_options,
         )
@@ -199,6 +207,10 @@ def _backbone_config(options: BackboneOptions, hub_options: Options) -> PreTrain
         require_known(changes, [*defaults.to_dict(), *defaults.attribute_map])
         return type(defaults)(**changes)
     config = AutoConfig.from_pretrained(options.model_name_or_path, **hub_options)
+    if isinstance(config, WrapperConfig):
+        if changes:
+            raise ValueError(f"{options.model_name_or_path} is a thought model, whose `backbone_config` cannot change.")
+        return config.text_config
     text = config.get_text_config()
     require_known(changes, [*text.to_dict(), *text.attribute_map, *config.to_dict()])
     if "num_hidden_layers" in changes and getattr(text, "layer_types", None):

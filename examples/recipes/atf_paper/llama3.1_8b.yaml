@@ -14,6 +14,8 @@ crvae:
   chunk_size: 22  # with 4 registers, Table 10's 5.5 : 1
   initial_registers_per_chunk: 11
   registers_per_chunk: 4
+  kl_floor: 1  # ours, as in routes.yaml
+  token_dropout: 0.3  # ours, likewise
   num_train_epochs: 1
   learning_rate: 3e-5
   per_device_train_batch_size: 2  # ours
@@ -22,8 +24,11 @@ crvae:
   activation_checkpointing: true
   save_total_limit: 2
 
-flow_time_exponent: 2  # ours, as in word_problems.yaml
-head_learning_rate: 4e-4  # ours, likewise: the head is new, and the backbone is not
+flow_time_exponent: 2  # ours, as in routes.yaml
+thought_loss_weight: 10  # ours, likewise
+thought_noise: 0.3  # ours, likewise
+start_at_tokens: true  # ours, likewise
+head_learning_rate: 4e-4  # ours: the head is new, and the backbone is not
 max_thoughts: 192  # ours: room for the longest rationale
 num_flow_steps: 24
 max_new_tokens: 1280  # ours

@@ -13,6 +13,8 @@ crvae:
   chunk_size: 4  # ours: near the table's 6.4 thoughts for a trace of about 25 tokens
   initial_registers_per_chunk: 2
   registers_per_chunk: 1
+  kl_floor: 1  # ours, as in routes.yaml
+  token_dropout: 0.3  # ours, likewise
   num_train_epochs: 1
   learning_rate: 3e-5
   per_device_train_batch_size: 16  # ours
@@ -20,8 +22,11 @@ crvae:
   warmup_steps: 0.01  # ours
   save_total_limit: 2
 
-flow_time_exponent: 2  # ours, as in word_problems.yaml
-head_learning_rate: 4e-4  # ours, likewise: the head is new, and the backbone is not
+flow_time_exponent: 2  # ours, as in routes.yaml
+thought_loss_weight: 10  # ours, likewise
+thought_noise: 0.3  # ours, likewise
+start_at_tokens: true  # ours, likewise
+head_learning_rate: 4e-4  # ours: the head is new, and the backbone is not
 max_thoughts: 32
 num_flow_steps: 24
 max_new_tokens: 32  # ours

@@ -14,9 +14,12 @@ max_rationale_length: 4096
 latent_dim: 128  # ours
 
 crvae:
+  backbone_config: {num_hidden_layers: 18}  # ours: half the layers, as in routes_codec_depth.yaml
   chunk_size: 512
   initial_registers_per_chunk: 256
   registers_per_chunk: 4
+  kl_floor: 1  # ours, as in routes.yaml
+  token_dropout: 0.3  # ours, likewise
   num_train_epochs: 1
   learning_rate: 3e-5
   per_device_train_batch_size: 1  # ours
@@ -25,8 +28,11 @@ crvae:
   activation_checkpointing: true
   save_total_limit: 2
 
-flow_time_exponent: 2  # ours, as in word_problems.yaml
-head_learning_rate: 4e-4  # ours, likewise: the head is new, and the backbone is not
+flow_time_exponent: 2  # ours, as in routes.yaml
+thought_loss_weight: 10  # ours, likewise
+thought_noise: 0.3  # ours, likewise
+start_at_tokens: true  # ours, likewise
+head_learning_rate: 4e-4  # ours: the head is new, and the backbone is not
 max_thoughts: 32
 num_flow_steps: 24
 stop_check_interval: 4

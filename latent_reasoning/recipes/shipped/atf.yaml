@@ -51,13 +51,13 @@ thought_swap_rate: 0.4
 num_flow_steps: 8
 thought_guidance: 2
 start_at_tokens: true
+questionless_share: 1
+head_warmup_steps: 800
 head_learning_rate: 6e-4
 encoding_batch_size: 128
 
 num_train_epochs: 1
-per_device_train_batch_size: 8
-train_sampling_strategy: group_by_length
-shuffle_length_groups: true
+per_device_train_batch_size: 16
 learning_rate: 4e-4
 adam_beta2: 0.98
 warmup_steps: 0.03

@@ -23,7 +23,7 @@ from latent_reasoning.data.trace_layouts import as_text
 from latent_reasoning.data.traces import to_traces
 from latent_reasoning.evaluation.diagnosis import Trial
 from latent_reasoning.hub_cards.card import ModelDescription
-from latent_reasoning.modeling.core.options import Count, Natural, Weight
+from latent_reasoning.modeling.core.options import Count, Natural, Share, Weight
 from latent_reasoning.modeling.core.portable import weights_digest
 from latent_reasoning.modeling.core.prompts import tokenize_prompts, tokenize_texts
 from latent_reasoning.modeling.core.text_options import default_max_new_tokens
@@ -57,11 +57,18 @@ class ATFSFTConfig(TraceConfig):
         default=False,
         metadata={"help": "Starts a thought's embedding, and the guess at the next chunk, at the backbone's tokens."},
     )
+    questionless_share: Share = field(
+        default=0.0,
+        metadata={
+            "help": "Trains on this share of the rows once more with `?` for the question. Only the thoughts tell "
+            "the answer then, so that a backbone which can do without them learns to read them."
+        },
+    )
     head_warmup_steps: Natural = field(
         default=0,
         metadata={
-            "help": "Steps of 256 thoughts that train the head without the backbone, before the others. What reads "
-            "the `thought_history` is frozen after them."
+            "help": "Quick steps that train the head without the backbone, before the others. They also fit the "
+            "markers' logits or, with a `thought_history`, train what reads it, which is frozen after them."
         },
     )
 
@@ -98,8 +105,8 @@ class ATFSFTTrainer(BaseTrainer):
         if crvae is not None:
             _replace_crvae(atf, crvae)
         self.thinks = atf.config.max_thoughts > 0
-        if args.head_warmup_steps and self.thinks and not atf.config.thought_history:
-            raise ValueError("`head_warmup_steps` trains without the backbone, so it needs a `thought_history`.")
+        if args.head_warmup_steps and self.thinks and atf.config.next_chunk_bytes and not atf.config.thought_history:
+            raise ValueError("`head_warmup_steps` trains without the backbone, so a guess needs a `thought_history`.")
         train_dataset = self._with_registers(train_dataset, args)
         if atf.config.crvae_mean is None and self.thinks:  # a trained model keeps its own scale
             atf.config.crvae_mean, atf.config.crvae_scale = register_statistics(train_dataset)
@@ -111,7 +118,7 @@ class ATFSFTTrainer(BaseTrainer):
     def train(self, resume_from_checkpoint: str | bool | None = None, **kwargs: Any) -> TrainOutput:
         if self.thinks and not resume_from_checkpoint:
             set_seed(self.args.seed)  # every process starts its own copy, and they must agree
-            warm_start(self.core_model, self.processing_class, self.train_dataset, self.args)
+            warm_start(self.core_model, self.processing_class, self.train_dataset, self.args, self.data_collator)
         return super().train(resume_from_checkpoint, **kwargs)
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
@@ -184,6 +191,9 @@ class ATFSFTTrainer(BaseTrainer):
         texts = ["prompt", "answer", *(["rationale"] if needs_chunks else [])]
         encoded = self._with_registers(dataset, args).select_columns([*texts, "registers"])
         self.note_scored(encoded, args, names[-1])
+        if names[-1] == "train" and self.thinks and (count := round(args.questionless_share * len(encoded))):
+            copies = encoded.take(count).remove_columns("prompt")
+            encoded = concatenate_datasets([encoded, copies.add_column("prompt", ["?"] * count)])
         limit = length_limit(args, self.core_model.config)
 
         def tokenize(batch: dict[str, list]) -> dict[str, list]:
