@@ -58,7 +58,7 @@ def _work(steps: list[tuple[str, str]], given: Numbers, longest: int) -> Numbers
     numbers = dict(given)
     for expression, result in steps:
         try:
-            value = _value(_parse(expression), expression, numbers)
+            value = exact_value(_parse(expression), expression, numbers)
         except (SyntaxError, KeyError, ValueError, ZeroDivisionError):
             return None
         text = str(value)
@@ -72,9 +72,11 @@ def _parse(expression: str) -> ast.expr:
     return ast.parse(expression, mode="eval").body
 
 
-def _value(node: ast.expr, source: str, numbers: Numbers) -> Fraction:
+def exact_value(node: ast.expr, source: str, numbers: Numbers) -> Fraction:
     if isinstance(node, ast.BinOp):
-        return OPERATIONS[type(node.op)](_value(node.left, source, numbers), _value(node.right, source, numbers))
+        return OPERATIONS[type(node.op)](
+            exact_value(node.left, source, numbers), exact_value(node.right, source, numbers)
+        )
     text = source[node.col_offset : node.end_col_offset]
     return Fraction(numbers.get(text, text))
 

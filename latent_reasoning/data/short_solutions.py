@@ -9,7 +9,7 @@ import itertools
 import re
 from fractions import Fraction
 
-from latent_reasoning.data.redrawing import OPERATIONS
+from latent_reasoning.data.redrawing import exact_value
 
 NUMBER = r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d*\.\d+|\d+"
 OPERATOR = r"[+*×÷=()]|[-–−](?![^\W\d])|/(?! ?[^\W\d])|(?<![^\W\d])[xX](?= ?\$?[\d.(])"  # not `t-shirt` or `pens/box`
@@ -54,12 +54,7 @@ def _equations(line: str) -> list[str]:
 
 def _gives(left: list[str], result: str) -> bool:
     try:
-        return _value(ast.parse(" ".join(left), mode="eval").body) == Fraction(result)
+        source = " ".join(left)
+        return exact_value(ast.parse(source, mode="eval").body, source, {}) == Fraction(result)
     except (SyntaxError, KeyError, ValueError, ZeroDivisionError):
         return False
-
-
-def _value(node: ast.expr) -> Fraction:
-    if isinstance(node, ast.BinOp):
-        return OPERATIONS[type(node.op)](_value(node.left), _value(node.right))
-    return Fraction(ast.unparse(node))

@@ -36,16 +36,33 @@ def train(backbone, folder, num_words, *flags):
     Dataset.from_list(rows).to_json(folder / "rows.jsonl")
     given = ["--dataset_name", str(folder / "rows.jsonl"), "--model_name_or_path", backbone]
     quick = ["--max_steps", "1", "--num_scored_rows", "0", "--crvae.num_scored_rows", "0", "--disable_tqdm", "true"]
+    quick += ["--head_warmup_steps", "2"]
     small = ["--crvae.backbone_config.hidden_size", "32", "--crvae.per_device_train_batch_size", "4"]
     return main(["train", "atf", *given, "--output_dir", str(folder / "run"), *quick, *small, *flags])
 
 
-@pytest.mark.parametrize(("num_words", "chunk_size"), [(3, 8), (150, 32)])
-def test_longer_rationales_get_larger_chunks(num_words, chunk_size, backbone, tmp_path):
-    assert train(backbone, tmp_path, num_words, "--crvae.max_steps", "1", "--min_codec_gain", "0") == 0
+@pytest.mark.parametrize(
+    ("num_words", "flags", "chunks"),
+    [(3, [], ("lines", 64)), (3, ["--crvae.chunk_by", "tokens"], ("tokens", 8)), (150, [], ("tokens", 32))],
+)
+def test_a_chunk_is_a_short_line_or_grows_with_the_rationales(num_words, flags, chunks, backbone, tmp_path):
+    assert train(backbone, tmp_path, num_words, "--crvae.max_steps", "1", "--min_codec_gain", "0", *flags) == 0
     model = AutoModel.from_pretrained(tmp_path / "run")
-    assert model.get_crvae().config.chunk_size == chunk_size
+    assert (model.get_crvae().config.chunk_by, model.get_crvae().config.chunk_size) == chunks
     assert (model.config.head_type, model.config.next_chunk_bytes) == ("clean_flow", 0)
+
+
+def test_a_recipe_takes_the_backbone_of_an_earlier_thought_model(backbone, tmp_path, capsys):
+    (second := tmp_path / "second").mkdir()
+    assert train(backbone, tmp_path, 3, "--max_thoughts", "0", "--warmup_steps", "0", "--learning_rate", "0.1") == 0
+    flags = ["--crvae.max_steps", "1", "--min_codec_gain", "0", "--learning_rate", "0"]
+    assert train(str(tmp_path / "run"), second, 3, *flags, "--backbone_config.num_hidden_layers", "1") == 1
+    assert "is a thought model" in capsys.readouterr().err
+    assert train(str(tmp_path / "run"), second, 3, *flags) == 0
+    models = AutoModel.from_pretrained(tmp_path / "run"), AutoModel.from_pretrained(second / "run")
+    first, later = (model.backbone.model.layers[0].mlp.up_proj.weight for model in models)
+    untrained = AutoModelForCausalLM.from_pretrained(backbone).model.layers[0].mlp.up_proj.weight
+    assert first.equal(later) and not first.equal(untrained) and models[1].config.max_thoughts > 0
 
 
 def test_the_budget_of_thoughts_grows_to_what_the_data_needs(backbone, tmp_path):

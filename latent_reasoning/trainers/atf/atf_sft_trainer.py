@@ -191,13 +191,14 @@ class ATFSFTTrainer(BaseTrainer):
         texts = ["prompt", "answer", *(["rationale"] if needs_chunks else [])]
         encoded = self._with_registers(dataset, args).select_columns([*texts, "registers"])
         self.note_scored(encoded, args, names[-1])
-        if names[-1] == "train" and self.thinks and (count := round(args.questionless_share * len(encoded))):
-            copies = encoded.take(count).remove_columns("prompt")
-            encoded = concatenate_datasets([encoded, copies.add_column("prompt", ["?"] * count)])
+        copies = round(args.questionless_share * len(encoded)) if self.thinks and names[-1] == "train" else 0
+        asks = [True] * len(encoded) + [False] * copies
+        encoded = concatenate_datasets([encoded, encoded.take(copies)]) if copies else encoded
         limit = length_limit(args, self.core_model.config)
 
         def tokenize(batch: dict[str, list]) -> dict[str, list]:
-            prompts = tokenize_prompts(batch["prompt"], tokenizer)
+            questions = [prompt if asked else "?" for prompt, asked in zip(batch["prompt"], batch["asks"], strict=True)]
+            prompts = tokenize_prompts(questions, tokenizer)
             answers = tokenize_texts([as_text(answer) for answer in batch["answer"]], tokenizer)
             answers = [[*answer, tokenizer.eos_token_id] for answer in answers]
             rows = zip(prompts, answers, batch["num_thoughts"], strict=True)
@@ -208,8 +209,8 @@ class ATFSFTTrainer(BaseTrainer):
 
         # The registers stay out of the map, which would turn each of their numbers into a Python object.
         counts = pc.list_value_length(arrow_column(encoded, "registers")).to_pylist()
-        inputs = encoded.select_columns(texts).add_column("num_thoughts", counts)
-        tokenized = map_uncached(inputs, tokenize, "Tokenizing", remove_columns=texts)
+        inputs = encoded.select_columns(texts).add_column("num_thoughts", counts).add_column("asks", asks)
+        tokenized = map_uncached(inputs, tokenize, "Tokenizing", remove_columns=[*texts, "asks"])
         tokenized = concatenate_datasets([tokenized, encoded.select_columns("registers")], axis=1)
         rows = drop_rows(tokenized, f"the {names[-1]} set")
         self._warn_of_small_budgets(rows)

@@ -1,4 +1,4 @@
-"""`torch_compile` for a language model: one graph, for rows of any length, serves all its layers.
+"""`torch_compile` for a language model: one compilation, for rows of any length, serves all its layers.
 
 A graph of the whole model would break wherever a loss picks its positions, and be made again for new sizes.
 """
