@@ -99,6 +99,8 @@ def main():
     parser.add_argument("--rows", nargs="+", type=int, required=True, help="The most rows from each of those files.")
     parser.add_argument("--test", nargs="+", required=True, help="JSON Lines files with a `question` on each line.")
     args, rng = parser.parse_args(), random.Random(0)
+    if len(args.rows) != len(args.train):
+        parser.error("--rows takes a number for each file of --train")
     tests = [json.loads(line) for file in args.test for line in Path(file).read_text("utf-8").splitlines()]
     tested = Questions(row["question"] for row in tests)
     splits = {"train": [], "validation": []}

@@ -3,7 +3,8 @@ section: Thought models
 method: >-
   A rationale is a depth-first search of about 300 tokens. All models go on from one backbone of 1.3M parameters, which
   has learned to search in text (1.27 PFLOP, and 61% right), and train on the same 100,000 maps. The FLOPs are those
-  after that start, with the codec's. The models at 8:1 share one codec. Coconut, CODI and CoLaR have the best of three
+  after that start, with the codec's. The models at 8:1 share one codec. A thought has 16 dimensions, and 32 from 32:1 on.
+  Coconut, CODI and CoLaR have the best of three
   rates, 1e-2 each; the others have 3e-3, untuned. Text is greedy, and no test map occurs in training under any
   renaming. The bundled `routes` is ATF's first seed. The runs trained side by side, each in a process of its own. The
   recipe's 4:1 run and its Gaussian head's other two seeds have not been run.
@@ -61,8 +62,8 @@ verdicts:
   atf_beats_short_text: Held on `routes`, for every seed.
   atf_near_text: 'Cannot be told: ATF solves 95% of `routes` in an eighth of the steps, but its text twin stalled at 69%.'
   atf_rl: 'Cannot be told on `routes`: half a point, from a start of 95%.'
-  atf_coverage: Held on `routes`, where 16 samples solve every map.
+  atf_coverage: Held on `routes`, where 16 samples of one seed's model solve all of 200 maps.
   atf_beats_baselines: Held on `routes` at about equal FLOPs, with rivals of one seed that had not levelled.
   atf_guidance: Held on `routes` for diversity; the gain in accuracy is within the interval, and is lost at 4.
-  atf_more_thoughts: 'Failed on `routes`: stopping early hurts, but a margin that adds thoughts gains nothing.'
-  atf_compression: 'Failed on `routes` at this budget: 97% at 8:1, 69% at 16:1, and 22% at 32:1.'
+  atf_more_thoughts: 'Cannot be told on `routes`: stopping early hurts, and no margin added more than two thoughts.'
+  atf_compression: 'Failed on `routes` at this budget: 97% at 8:1, 69% at 16:1, and 22 to 53% from 32:1 to 128:1.'

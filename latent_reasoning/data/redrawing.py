@@ -77,7 +77,7 @@ def exact_value(node: ast.expr, source: str, numbers: Numbers) -> Fraction:
         return OPERATIONS[type(node.op)](
             exact_value(node.left, source, numbers), exact_value(node.right, source, numbers)
         )
-    text = source[node.col_offset : node.end_col_offset]
+    text = source[node.col_offset : node.end_col_offset].replace(" ", "")
     return Fraction(numbers.get(text, text))
 
 

@@ -54,7 +54,7 @@ class MethodEvaluation:
         sources = data if isinstance(data, list) else [data]
         steps = sweep_steps(shared.pop("sweep")) if "sweep" in shared else {None: {}}
         places = list(itertools.product(sources, steps))
-        runs = [MathRun.from_options({**shared, **steps[step], "data": str(source)}) for source, step in places]
+        runs = [MathRun.from_options({**shared, "data": str(source), **steps[step]}) for source, step in places]
         require_known(runs[0].generation, [*FIELDS, *routed, "engine", "compile"])
         problems = [run.problems(BadRows()) for run in runs]
         return cls(runs, problems, num_timed, soft_thinking, routed, [step for _, step in places])

@@ -20,7 +20,7 @@ from latent_reasoning.recipes.backbone_recipe import option_names
 from latent_reasoning.recipes.methods import METHODS
 from latent_reasoning.recipes.recipe import plan_stages, run_recipe
 from latent_reasoning.recipes.recipe_files import find_recipe, overlaid, read_recipe
-from latent_reasoning.recipes.run_folder import output_dir, require_run_name
+from latent_reasoning.recipes.run_folder import is_finished, output_dir, require_run_name
 from latent_reasoning.recipes.stage import Options, Stage
 
 TEXT, GRPO = "text_cot", "atf_grpo"
@@ -48,6 +48,12 @@ class Run:
     @property
     def config_class(self) -> type[ThoughtConfig]:
         return METHODS[self.options["method"]].model.config_class
+
+    @property
+    def thinking_options(self) -> list[str]:
+        if self.options["method"] == TEXT:
+            return ["thinking_budget"]
+        return self.config_class.thinking_option_names() if self.options.get("max_thoughts") != 0 else []
 
     def train(self) -> None:
         options = dict(self.options)
@@ -109,6 +115,8 @@ def _plan_run(name: str, options: Options, earlier: dict[str, Run]) -> Run:
             raise ValueError(f"{name} only evaluates the model of {source}, so it takes no `{others[0]}`.")
         return dataclasses.replace(start, name=name, evaluation=evaluation)
     if start:
+        if start.options["method"] not in ("atf", GRPO) or start.options.get("max_thoughts") == 0:
+            raise ValueError(f"{name} refines the thoughts of an ATF model, and {source} has none.")
         plan_stages({**options, "model_name_or_path": str(start.folder)})
         return Run(name, options, evaluation, start)
     from_text = options.pop("starts_from_text", METHODS[options["method"]].starts_from_text)
@@ -120,14 +128,15 @@ def _plan_run(name: str, options: Options, earlier: dict[str, Run]) -> Run:
 
 
 def _share_codecs(runs: list[Run]) -> None:
-    """Runs whose codecs have the same options take the first one's, unless they have begun their own."""
-    first: list[tuple[Options, Stage]] = []
-    for run in runs:
-        if run.codec and not run.start:
-            options = {**run.codec.options, "output_dir": None}
-            first.append((options, run.codec))
-            if not run.codec.folder.exists():
-                run.codec = next(codec for others, codec in first if others == options)
+    """Runs whose codecs have the same options take a finished one, or else the first, unless their own has begun."""
+    codecs = [
+        (run, run.codec, {**run.codec.options, "output_dir": None, "chunks": run.options["crvae"].get("chunk_size")})
+        for run in runs
+        if run.codec and not run.start
+    ]
+    for run, own, options in codecs:
+        same = [codec for _, codec, others in codecs if others == options]
+        run.codec = own if own.folder.exists() else max(same, key=lambda codec: is_finished(codec.folder))
 
 
 def _known_options(name: str, own: Options, shared: Options, given: Options) -> set[str]:

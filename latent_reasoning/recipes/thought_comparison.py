@@ -41,10 +41,14 @@ def plan_evaluations(options: Options, runs: list[Run]) -> dict[str, MethodEvalu
     usual = MethodEvaluation.from_options(section, configs)
     if any(usual.swept) or all("sweep" in run.evaluation for run in runs):
         raise ValueError("A `sweep` belongs in the `evaluation` of a run of its own, which has `model_of`.")
-    return {
-        name: MethodEvaluation.from_options(overlaid(section, own), configs) if own else usual
-        for name, own in {run.name: run.evaluation for run in runs}.items()
-    }
+    evaluations = {}
+    for name, run in {run.name: run for run in runs}.items():
+        own = MethodEvaluation.from_options(overlaid(section, run.evaluation), configs) if run.evaluation else usual
+        asked = {*run.evaluation, *run.evaluation.get("sweep", [])[:1]}
+        if lacked := sorted(asked & own.routed - set(run.thinking_options)):
+            raise ValueError(f"The model of {name} has no `{lacked[0]}` to evaluate.")
+        evaluations[name] = own
+    return evaluations
 
 
 def score_run(run: Run, evaluation: MethodEvaluation) -> list[MethodScore]:

@@ -24,3 +24,7 @@ from latent_reasoning.modeling.thoughts.answer_text import extract_answer
 def test_a_solution_keeps_the_true_equations_and_ends_in_the_result(rationale, result, solution):
     assert short_solution(rationale, result) == solution
     assert extract_answer(solution) == result
+
+
+def test_an_equation_keeps_its_negative_operands():
+    assert short_solution("-5 + 8 = 3, and 3 * (-4) = -12", "-12") == "-5+8=3\n3*(-4)=-12"

@@ -58,6 +58,8 @@ def test_a_recipe_takes_the_backbone_of_an_earlier_thought_model(backbone, tmp_p
     flags = ["--crvae.max_steps", "1", "--min_codec_gain", "0", "--learning_rate", "0"]
     assert train(str(tmp_path / "run"), second, 3, *flags, "--backbone_config.num_hidden_layers", "1") == 1
     assert "is a thought model" in capsys.readouterr().err
+    assert train(str(tmp_path / "run/checkpoint-1"), second, 3, *flags) == 1
+    assert "holds a LoRA adapter" in capsys.readouterr().err
     assert train(str(tmp_path / "run"), second, 3, *flags) == 0
     models = AutoModel.from_pretrained(tmp_path / "run"), AutoModel.from_pretrained(second / "run")
     first, later = (model.backbone.model.layers[0].mlp.up_proj.weight for model in models)

@@ -95,6 +95,11 @@ def test_runs_share_a_codec_and_refine_or_sweep_an_earlier_model(tmp_path):
     assert list(sweep) == ["1", "2"] and sweep["1"]["mean_thoughts"] == 1
     assert (folder / "sweeps/budgets/sweep.png").exists()
 
+    added = {"first": {}, "chosen": {"crvae": {"chunk_size": "auto"}}, **runs}
+    planned = {run.name: run for run in plan_runs(TINY | changes | {"runs": added}, RECIPES)}
+    owners = [planned[name].codec.folder.parents[1].name for name in ("first", "mse", "chosen")]
+    assert owners == ["atf", "atf", "chosen"]
+
 
 def test_an_option_goes_to_the_methods_that_have_it():
     options = {**TINY, "output_dir": "out", "seeds": [1, 2], "thoughts_per_step": 1, "runs": {"atf": {"max_steps": 7}}}
@@ -129,6 +134,9 @@ def test_a_recipes_cap_on_thoughts_is_not_its_rivals_count():
         ({"runs": {"again": {"model_of": "atf", "max_steps": 3}}}, "takes no `max_steps`"),
         ({"runs": {"again": {"model_of": "atf", "evaluation": {"stop_margn": 3}}}}, "stop_margn"),
         ({"runs": {"atf": {"seeds": 7}}}, "seeds"),
+        ({"runs": {"again": {"model_of": "atf", "evaluation": {"sweep": ["thinking_budget", 2]}}}}, "has no `thinking"),
+        ({"runs": {"again": {"model_of": "text_cot", "evaluation": {"stop_margin": 2}}}}, "has no `stop_margin`"),
+        ({"runs": {"again": {"model_of": "text_cot", "method": "atf_grpo"}}}, "text_cot has none"),
     ],
 )
 def test_a_mistake_is_met_before_any_training(change, message, tmp_path, capsys):

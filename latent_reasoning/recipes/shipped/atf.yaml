@@ -3,7 +3,7 @@
 #     latent-reasoning train atf --dataset_name FILE --model_name_or_path MODEL
 #
 # A rationale becomes a few lossy thoughts, which hold its plan and not its numbers. A short written solution follows
-# them, so the arithmetic is the backbone's own. It makes one pass over the rows.
+# them, so the arithmetic is the backbone's own. It reads each row twice: with its question, and without.
 method: atf
 output_dir: runs/atf
 model_name_or_path: HuggingFaceTB/SmolLM2-360M

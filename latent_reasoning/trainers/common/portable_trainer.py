@@ -5,7 +5,6 @@ import logging
 import math
 import os
 import tempfile
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -120,9 +119,10 @@ class PortableTrainer(Trainer):
             resume_from_checkpoint = last_whole_checkpoint(Path(self.args.output_dir)) or True
         if resume_from_checkpoint and resume_from_checkpoint is not True:
             require_whole(Path(resume_from_checkpoint), self.args.world_size)
-        if layers := decoder_layers(self.core_model) if self.compiles_layers else []:  # in place of the whole
+        layers = decoder_layers(self.core_model) if self.args.torch_compile and self.compiles_layers else []
+        if layers:  # they are compiled in place of the whole
             self.accelerator.state.dynamo_plugin.backend = DynamoBackend.NO
-        with compiled_layers(layers, self.args) if self.args.torch_compile else nullcontext():
+        with compiled_layers(layers, self.args):
             return super().train(resume_from_checkpoint, *args, **kwargs)
 
     def _load_from_checkpoint(self, resume_from_checkpoint: str, model: nn.Module | None = None) -> None:
