@@ -12,7 +12,6 @@ crvae:
   per_device_train_batch_size: 128
 
 lora: null
-questionless_share: 0  # it is for short runs, and would double the updates
 head_hidden_size: 1024
 encoding_batch_size: 512
 

@@ -8,11 +8,13 @@ dataset_name:
   - {path: runs/word_problems_data/no_problems.jsonl, answer_style: result, max_rows: 25}
 eval_dataset_name: runs/word_problems_data/validation.jsonl
 model_description: >-
-  It solves English word problems with a few equations. It has learned from 2,500 problems of GSM8K (Cobbe et al.,
+  It solves English word problems with a few equations. It has learned from 5,200 problems of GSM8K (Cobbe et al.,
   2021), GSM8K-Aug (Deng et al., 2023), ParaMAWPS (Raiyan et al., 2023) and MathCAMPS (Mishra et al., 2024), and is often
   wrong where a problem takes more than two steps.
 card_examples: ["A hall has 4,800 seats and 1,900 are taken. How many are free?"]
 prompt_pattern: '(?is).*(?:\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|dozen|half|twice)\b).*'
 prompt_hint: It solves word problems, and this has no number in it.
 max_new_tokens: 128
-lora: {r: 4, lora_alpha: 32}  # with the start's, the bundled adapter has rank 12
+lora: {r: 4, lora_alpha: 32}
+questionless_share: 1
+per_device_train_batch_size: 16

@@ -9,7 +9,6 @@ eval_dataset_name: runs/word_problems_data/validation.jsonl
 max_thoughts: 0
 max_new_tokens: 128
 lora: {r: 8, lora_alpha: 32}
-per_device_train_batch_size: 8
 learning_rate: 5e-4
 lr_scheduler_type: constant_with_warmup
 warmup_steps: 10

@@ -3,7 +3,7 @@
 #     latent-reasoning train atf --dataset_name FILE --model_name_or_path MODEL
 #
 # A rationale becomes a few lossy thoughts, which hold its plan and not its numbers. A short written solution follows
-# them, so the arithmetic is the backbone's own. It reads each row twice: with its question, and without.
+# them, so the arithmetic is the backbone's own. It makes one pass over the rows.
 method: atf
 output_dir: runs/atf
 model_name_or_path: HuggingFaceTB/SmolLM2-360M
@@ -51,13 +51,12 @@ thought_swap_rate: 0.4
 num_flow_steps: 8
 thought_guidance: 2
 start_at_tokens: true
-questionless_share: 1
 head_warmup_steps: 800
 head_learning_rate: 6e-4
 encoding_batch_size: 128
 
 num_train_epochs: 1
-per_device_train_batch_size: 16
+per_device_train_batch_size: 8
 learning_rate: 4e-4
 adam_beta2: 0.98
 warmup_steps: 0.03
