@@ -118,7 +118,6 @@ def main():
     rng.shuffle(splits["train"])
     splits["start"], splits["train"] = splits["train"][AFTER_START:], splits["train"][:AFTER_START]
     splits["no_problems"] = [{"prompt": prompt, **REFUSAL} for prompt in others]
-    splits["prose"] = [row for row in splits["train"] if re.search("[a-z]{2}", row["rationale"])]
     for split, rows in splits.items():
         rng.shuffle(rows)
         (args.folder / f"{split}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows), "utf-8")

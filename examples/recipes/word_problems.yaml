@@ -1,4 +1,5 @@
-# The default recipe on SmolLM2-360M and public word problems. Its result is bundled as `word_problems`.
+# The default recipe on SmolLM2-360M and public word problems, each also without its question.
+# Its result is bundled as `word_problems`.
 # First train word_problems_start.yaml.
 base: atf
 output_dir: runs/word_problems
