@@ -220,6 +220,8 @@ def _backbone_config(options: BackboneOptions, hub_options: Options) -> PreTrain
     text = config.get_text_config()
     require_known(changes, [*text.to_dict(), *text.attribute_map, *config.to_dict()])
     if "num_hidden_layers" in changes and getattr(text, "layer_types", None):
+        if "layer_types" not in changes:
+            require_int("num_hidden_layers", changes["num_hidden_layers"], 1, len(text.layer_types))
         changes.setdefault("layer_types", text.layer_types[: changes["num_hidden_layers"]])
     for part in (config, text):
         part.update({name: value for name, value in changes.items() if hasattr(part, name)})

@@ -11,6 +11,7 @@ if its method is `atf_grpo`, and otherwise only to evaluate it in another way.
 import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from latent_reasoning.modeling.core.checkpoint_files import read_json
 from latent_reasoning.modeling.core.options import require_choice, require_flag, require_int, require_known
@@ -153,7 +154,7 @@ def _known_options(name: str, own: Options, shared: Options, given: Options) -> 
     return known
 
 
-def _seeds(given: object) -> list[int]:
+def _seeds(given: Any) -> list[int]:
     seeds = given if isinstance(given, list) and given else [given]
     for seed in seeds:
         require_int("seeds", seed, 0)

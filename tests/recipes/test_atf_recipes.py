@@ -103,6 +103,7 @@ def test_a_paper_recipe_trains_a_tiny_backbone_of_its_family(recipe, family, lay
     tables = iter([Dataset.from_list([LAYOUTS[layout][0]] * 2) for layout in layouts])
     monkeypatch.setattr(trace_sources, "open_table", lambda *_, **__: next(tables))
     flags = ["--model_name_or_path", save_backbone(tmp_path, family), *UNCHECKED[:4]]
+    flags += ["--crvae.backbone_config.num_hidden_layers", "1"]
     assert train(f"atf_paper/{recipe}.yaml", tmp_path / "run", *flags) == 0
     pipe = load_pipeline(str(tmp_path / "run"))
     assert f'"rows": {2 * len(layouts)}' in pipe.model.saved_card

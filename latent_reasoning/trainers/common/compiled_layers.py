@@ -23,7 +23,7 @@ def compiled_layers(layers: list[nn.Module], args: TrainingArguments) -> Iterato
     """A layer that a `device_map` has wrapped stays as it is."""
     compile = partial(torch.compile, dynamic=True, backend=args.torch_compile_backend, mode=args.torch_compile_mode)
     layers = [layer for layer in layers if "forward" not in vars(layer)]
-    graphs = {kind: compile(kind.forward) for kind in set(map(type, layers))}
+    graphs = {kind: compile(kind.forward) for kind in {type(layer) for layer in layers}}
     for layer in layers:
         layer.forward = partial(_forward, layer, graphs[type(layer)])
     try:
