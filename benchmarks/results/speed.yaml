@@ -72,4 +72,4 @@ tables:
     '559', 3.24 (3.20 to 3.51), '']
   - [grpo, a step on 64 answers, '302', 'TRL''s `GRPOTrainer` on the backbone, made to write the rationales'' 135 tokens',
     '1,211', 4.02 (3.87 to 4.07), '']
-findings: The thought model is `multiplication`. No row yet sets a trained model beside its text twin, or runs llama.cpp.
+findings: The thought model is `multiplication`.
