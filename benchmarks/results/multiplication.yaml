@@ -3,7 +3,7 @@ section: Thought models
 method: >-
   It is trained from scratch with one seed, and takes 16 thoughts of one flow step each. Its prompt template writes both
   numbers with four digits. No typed test problem occurs in training, in either order; the public file's were not
-  left out of the 50,000 random training rows. No twin has been trained.
+  left out of the 50,000 random training rows. Its text twin has been timed, but not scored.
 commands:
 - latent-reasoning train examples/recipes/multiplication.yaml
 - 'latent-reasoning eval multiplication --data multiplication_typed  # also with --control swapped --limit 200'
