@@ -45,14 +45,19 @@ lora: {r: 16, lora_alpha: 32}
 head_hidden_size: 256
 center_state: true
 flow_time_exponent: 2
-thought_loss_weight: 2
+num_flow_times: 16
+thought_loss_weight: 3
+stop_loss_weight: 0.5
 thought_noise: 0.5
-thought_swap_rate: 0.4
+thought_swap_rate: 0.25
+thought_miscount_rate: 0.3
+reading_steps: 60
 num_flow_steps: 8
 thought_guidance: 2
 start_at_tokens: true
 head_warmup_steps: 800
 head_learning_rate: 6e-4
+thought_in_learning_rate: 2e-5
 encoding_batch_size: 128
 
 num_train_epochs: 1

@@ -30,6 +30,7 @@ from latent_reasoning.modeling.core.text_options import default_max_new_tokens
 from latent_reasoning.modeling.thoughts.atf.modeling_atf import NUM_MARKERS, ATFForCausalLM
 from latent_reasoning.modeling.thoughts.atf.modeling_crvae import CRVAEModel
 from latent_reasoning.trainers.atf.encoding import encode_dataset
+from latent_reasoning.trainers.atf.reading import with_other_questions, with_wrong_counts
 from latent_reasoning.trainers.atf.thought_batches import arrow_column, first_bytes, lay_out
 from latent_reasoning.trainers.atf.warm_start import warm_start
 from latent_reasoning.trainers.common.base import BaseConfig, BaseTrainer, TraceConfig, length_limit
@@ -53,16 +54,23 @@ class ATFSFTConfig(TraceConfig):
     head_learning_rate: Weight | None = field(
         default=None, metadata={"help": "For the head and the other new modules; by default, `learning_rate`."}
     )
+    thought_in_learning_rate: Weight | None = field(
+        default=None, metadata={"help": "For the layer that embeds a thought; by default, `head_learning_rate`."}
+    )
     start_at_tokens: bool = field(
         default=False,
         metadata={"help": "Starts a thought's embedding, and the guess at the next chunk, at the backbone's tokens."},
     )
-    questionless_share: Share = field(
-        default=0.0,
+    reading_steps: Natural = field(
+        default=0,
         metadata={
-            "help": "Trains on this share of the rows once more with `?` for the question. Only the thoughts tell "
-            "the answer then, so that a backbone which can do without them learns to read them."
+            "help": "In this many first updates, but at most an eighth of all, most rows get another row's question. "
+            "Only the thoughts tell the answer then, so that a backbone which can do without them learns to read them."
         },
+    )
+    thought_miscount_rate: Share = field(
+        default=0.0,
+        metadata={"help": "The share of training rows whose answer follows one thought too many or too few."},
     )
     head_warmup_steps: Natural = field(
         default=0,
@@ -107,6 +115,8 @@ class ATFSFTTrainer(BaseTrainer):
         self.thinks = atf.config.max_thoughts > 0
         if args.head_warmup_steps and self.thinks and atf.config.next_chunk_bytes and not atf.config.thought_history:
             raise ValueError("`head_warmup_steps` trains without the backbone, so a guess needs a `thought_history`.")
+        if args.thought_miscount_rate and self.thinks and atf.config.next_chunk_bytes:
+            raise ValueError("`thought_miscount_rate` adds thoughts that have no text for `next_chunk_bytes` to guess.")
         train_dataset = self._with_registers(train_dataset, args)
         if atf.config.crvae_mean is None and self.thinks:  # a trained model keeps its own scale
             atf.config.crvae_mean, atf.config.crvae_scale = register_statistics(train_dataset)
@@ -121,17 +131,20 @@ class ATFSFTTrainer(BaseTrainer):
             warm_start(self.core_model, self.processing_class, self.train_dataset, self.args, self.data_collator)
         return super().train(resume_from_checkpoint, **kwargs)
 
+    def get_batch_samples(self, epoch_iterator: Any, num_batches: int, device: torch.device) -> tuple[list, Any]:
+        return super().get_batch_samples(map(self._for_reading, epoch_iterator), num_batches, device)
+
     def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
         is_new, model = self.optimizer is None, self.core_model
         if self.args.head_warmup_steps and model.config.thought_history:
             model.next_chunk.from_history.requires_grad_(False)  # batches this small would only make it forget
         optimizer = super().create_optimizer(*args, **kwargs)
-        if is_new and self.args.head_learning_rate is not None:
-            own = {weight for name in model.own_modules for weight in model.get_submodule(name).parameters()}
-            for group in list(optimizer.param_groups):
+        rates = {model.own_modules: self.args.head_learning_rate, ("thought_in",): self.args.thought_in_learning_rate}
+        for names, rate in rates.items():
+            own = {weight for name in names for weight in model.get_submodule(name).parameters()}
+            for group in list(optimizer.param_groups) if is_new and rate is not None else []:
                 weights, group["params"] = group["params"], [w for w in group["params"] if w not in own]
-                moved = {"params": [w for w in weights if w in own], "lr": self.args.head_learning_rate}
-                optimizer.add_param_group({**group, **moved})
+                optimizer.add_param_group({**group, "params": [w for w in weights if w in own], "lr": rate})
         return optimizer
 
     def floating_point_ops(self, inputs: dict[str, Tensor]) -> int:
@@ -150,6 +163,24 @@ class ATFSFTTrainer(BaseTrainer):
     def describe_model(self) -> ModelDescription:
         base_model = self.core_model.config.backbone_name
         return ModelDescription(SUMMARY, ["atf"], base_model, self.model_settings())
+
+    def _for_reading(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        model, args = self.core_model, self.args
+        label_prompts = not args.completion_only_loss
+        if self.thinks and self.state.global_step < min(args.reading_steps, self.state.max_steps // 8):
+            new = with_other_questions(model.config, batch, self._is_told, label_prompts)
+            counts = model.count_targets(new["labels"], new["thought_mask"])
+            counts[1] = batch["counts"][1]  # or the few stops that are left would drown the text's gradient
+        elif self.thinks and args.thought_miscount_rate:
+            new = with_wrong_counts(model.config, batch, args.thought_miscount_rate, label_prompts)
+            counts = model.count_targets(new["labels"], new["thought_mask"])
+        else:
+            return batch
+        return {**batch, **new, "counts": counts}
+
+    def _is_told(self, token: int) -> bool:
+        hides_numbers = self.core_model.get_crvae().config.hide_numbers
+        return not (hides_numbers and any(map(str.isdigit, self.processing_class.decode([token]))))
 
     def _with_registers(self, dataset: Dataset | None, args: ATFSFTConfig) -> Dataset:
         config = self.core_model.config
@@ -191,14 +222,10 @@ class ATFSFTTrainer(BaseTrainer):
         texts = ["prompt", "answer", *(["rationale"] if needs_chunks else [])]
         encoded = self._with_registers(dataset, args).select_columns([*texts, "registers"])
         self.note_scored(encoded, args, names[-1])
-        copies = round(args.questionless_share * len(encoded)) if self.thinks and names[-1] == "train" else 0
-        asks = [True] * len(encoded) + [False] * copies
-        encoded = concatenate_datasets([encoded, encoded.take(copies)]) if copies else encoded
         limit = length_limit(args, self.core_model.config)
 
         def tokenize(batch: dict[str, list]) -> dict[str, list]:
-            questions = [prompt if asked else "?" for prompt, asked in zip(batch["prompt"], batch["asks"], strict=True)]
-            prompts = tokenize_prompts(questions, tokenizer)
+            prompts = tokenize_prompts(batch["prompt"], tokenizer)
             answers = tokenize_texts([as_text(answer) for answer in batch["answer"]], tokenizer)
             answers = [[*answer, tokenizer.eos_token_id] for answer in answers]
             rows = zip(prompts, answers, batch["num_thoughts"], strict=True)
@@ -209,8 +236,8 @@ class ATFSFTTrainer(BaseTrainer):
 
         # The registers stay out of the map, which would turn each of their numbers into a Python object.
         counts = pc.list_value_length(arrow_column(encoded, "registers")).to_pylist()
-        inputs = encoded.select_columns(texts).add_column("num_thoughts", counts).add_column("asks", asks)
-        tokenized = map_uncached(inputs, tokenize, "Tokenizing", remove_columns=[*texts, "asks"])
+        inputs = encoded.select_columns(texts).add_column("num_thoughts", counts)
+        tokenized = map_uncached(inputs, tokenize, "Tokenizing", remove_columns=texts)
         tokenized = concatenate_datasets([tokenized, encoded.select_columns("registers")], axis=1)
         rows = drop_rows(tokenized, f"the {names[-1]} set")
         self._warn_of_small_budgets(rows)

@@ -12,10 +12,10 @@ from torch.nn.utils.rnn import pad_sequence
 from latent_reasoning.modeling.thoughts.atf.modeling_atf import NUM_MARKERS
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE
 
+Parts = tuple[list[int], Tensor, list[int]]  # a prompt's ids, the thoughts, and the answer's ids
 
-def lay_out(
-    config: Any, rows: list[tuple[list[int], Tensor, list[int]]], label_prompts: bool = False
-) -> dict[str, Tensor]:
+
+def lay_out(config: Any, rows: list[Parts], label_prompts: bool = False) -> dict[str, Tensor]:
     """Right-padded rows. `<latent>` stands in for each thought, and as a label it means "go on"."""
     lengths = [NUM_MARKERS + len(prompt) + len(thoughts) + len(answer) for prompt, thoughts, answer in rows]
     width = max(lengths)
@@ -31,6 +31,17 @@ def lay_out(
         "thoughts": pad_sequence([thoughts for _, thoughts, _ in rows], batch_first=True),
         "thought_mask": (places > opening) & (places <= opening + counts),
     }
+
+
+def take_apart(config: Any, batch: dict[str, Tensor]) -> list[Parts]:
+    """The rows that `lay_out` was given."""
+    rows, lists = [], (batch[name].tolist() for name in ("input_ids", "labels", "thought_mask"))
+    for ids, labels, mask, thoughts in zip(*lists, batch["thoughts"].cpu(), strict=True):
+        count = sum(mask)
+        opening = mask.index(True) - 1 if count else ids.index(config.latent_token_id)  # a prompt may quote the marker
+        answer = [label for label in labels[opening + count + NUM_MARKERS :] if label != IGNORE]
+        rows.append((ids[:opening], thoughts[:count], answer))
+    return rows
 
 
 def first_bytes(texts: list[str], length: int) -> Tensor:

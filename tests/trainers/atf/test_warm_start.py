@@ -1,4 +1,4 @@
-"""What helps a short run: the head's warm-up, the markers' logits, and rows without their question."""
+"""What helps a short run: the head's warm-up, the markers' logits, and a rate for each part."""
 
 import pytest
 import torch
@@ -45,10 +45,12 @@ def test_the_warm_up_lowers_the_stop_loss_to_a_coins_by_the_markers_alone(peft_c
     assert sum(moved) == 2
 
 
-def test_rows_come_once_more_without_their_question_in_training_alone(tmp_path):
-    model, tokenizer = tiny_atf()
-    args = quick_args(ATFSFTConfig, tmp_path, questionless_share=0.25)
-    trainer = ATFSFTTrainer(model, args, two_kinds(model), two_kinds(model))
-    rows = trainer.train_dataset
-    assert [tokenizer.decode(ids) for ids in rows["prompt_ids"]] == ["What is 1 + 1?"] * 16 + ["?"] * 4
-    assert rows["registers"][16:] == rows["registers"][:4] and len(trainer.eval_dataset) == 16
+def test_the_backbone_the_head_and_the_thoughts_embedding_each_move_at_their_own_rate(tmp_path):
+    """Adam's first step moves each weight by the rate."""
+    model, _ = tiny_atf()
+    rates = {"learning_rate": 1e-2, "head_learning_rate": 1e-3, "thought_in_learning_rate": 1e-4}
+    parts = [model.backbone.model.norm.weight, model.thought_head.mlp.output.weight, model.thought_in.weight]
+    before = [weight.detach().clone() for weight in parts]
+    ATFSFTTrainer(model, quick_args(ATFSFTConfig, tmp_path, max_steps=1, **rates), two_kinds(model)).train()
+    moves = [(weight - old).abs().max().item() for weight, old in zip(parts, before, strict=True)]
+    assert moves == pytest.approx(list(rates.values()), rel=0.01)
