@@ -60,14 +60,18 @@ class MethodEvaluation:
         return cls(runs, problems, num_timed, soft_thinking, routed, [step for _, step in places])
 
     def runs_of(self, model: PreTrainedModel) -> list[MathRun]:
-        own = ["thinking_budget"]
-        if is_thought_model(model):  # one that was trained without thoughts is not given any
-            own = model.config.thinking_option_names() if model.config.max_thoughts else []
-        others = self.routed - set(own)
+        others = self.routed - own_options(model.config if is_thought_model(model) else None)
         return [
             dataclasses.replace(run, generation={k: value for k, value in run.generation.items() if k not in others})
             for run in self.runs
         ]
+
+
+def own_options(config: ThoughtConfig | None) -> set[str]:
+    """The thinking options of a thought model, or else of a text model. One that learned no thoughts has none."""
+    if config is None:
+        return {"thinking_budget"}
+    return set(config.thinking_option_names() if config.max_thoughts else [])
 
 
 @dataclass

@@ -94,9 +94,9 @@ def _choose_chunk_size(codec: BackboneRecipe, data: Data) -> Data:
     rows = data["train_dataset"]
     texts = rows.select(range(0, len(rows), max(len(rows) // MEASURED_ROWS, 1)))["rationale"][:]
     tokenizer = codec.load_tokenizer(rows)
-    lines = [tokenize_texts(text.splitlines(), tokenizer) for text in texts]
-    is_short = [len(row) <= FEW_THOUGHTS and max(map(len, row)) < SHORT_LINE for row in lines]
-    if "chunk_by" not in codec.options and np.mean(is_short) >= 0.9:
+    lines = (tokenize_texts(text.splitlines(), tokenizer) for text in texts)
+    is_short = (len(row) <= FEW_THOUGHTS and max(map(len, row)) < SHORT_LINE for row in lines)
+    if "chunk_by" not in codec.options and sum(is_short) >= 0.9 * len(texts):
         codec.model_options |= {"chunk_by": "lines", "chunk_size": SHORT_LINE}
         return data
     typical = np.quantile([sum(map(len, row)) for row in cut_rationales(texts, tokenizer, codec.config)], 0.9)

@@ -11,7 +11,6 @@ from huggingface_hub import get_token
 from peft import LoraConfig
 from transformers import (
     AutoConfig,
-    AutoModel,
     AutoModelForCausalLM,
     AutoTokenizer,
     PreTrainedConfig,
@@ -131,25 +130,14 @@ class BackboneRecipe:
         config, tokenizer = self.outline(data)
         set_seed(self.args.seed)
         name = self.backbone.model_name_or_path
-        backbone = name or config.text_config
-        loading = {**self.loading, "config": config.text_config} if name else self.loading
-        if name and isinstance(AutoConfig.from_pretrained(name, **self.hub_options), WrapperConfig):
-            earlier = AutoModel.from_pretrained(name, **{"dtype": torch.float32, **self.loading})
-            if getattr(earlier, "_hf_peft_config_loaded", False):
-                raise ValueError(f"{name} holds a LoRA adapter. Start from a finished run with `merge_adapter: true`.")
-            backbone, loading = earlier.backbone, {}
-            backbone.name_or_path = name
+        changed = {"config": config.text_config} if name and self.backbone.backbone_config else {}
         model = self.method.model.from_backbone(
-            backbone,
+            name or config.text_config,
             tokenizer,
-            backbone_kwargs=loading,
+            backbone_kwargs=self.loading | changed,
             attn_implementation=self.backbone.attn_implementation,
             **self.model_options,
         )
-        if isinstance(backbone, PreTrainedModel):  # it was loaded here, and not set up by the user
-            model.attention_is_chosen = bool(
-                self.backbone.attn_implementation or self.loading.get("attn_implementation")
-            )
         if self.backbone.max_new_tokens is not None and model.can_generate():
             model.generation_config.max_new_tokens = self.backbone.max_new_tokens
         return model

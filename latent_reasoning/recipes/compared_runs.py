@@ -51,10 +51,9 @@ class Run:
         return METHODS[self.options["method"]].model.config_class
 
     @property
-    def thinking_options(self) -> list[str]:
-        if self.options["method"] == TEXT:
-            return ["thinking_budget"]
-        return self.config_class.thinking_option_names() if self.options.get("max_thoughts") != 0 else []
+    def thought_config(self) -> ThoughtConfig | None:
+        given = {name: self.options[name] for name in self.options.keys() & {"max_thoughts"}}
+        return None if self.options["method"] == TEXT else self.config_class(**given)
 
     def train(self) -> None:
         options = dict(self.options)

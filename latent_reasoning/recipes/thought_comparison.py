@@ -7,7 +7,7 @@ from accelerate import PartialState
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
 from latent_reasoning.evaluation.method_report import require_room, write_method_report
-from latent_reasoning.evaluation.method_scores import MethodEvaluation, MethodScore, score_method
+from latent_reasoning.evaluation.method_scores import MethodEvaluation, MethodScore, own_options, score_method
 from latent_reasoning.evaluation.run_record import THOUGHT_MODELS, results_folder
 from latent_reasoning.hub_cards.card import public_options
 from latent_reasoning.modeling.thoughts.soft_thinking import SoftThinkingForCausalLM
@@ -45,7 +45,7 @@ def plan_evaluations(options: Options, runs: list[Run]) -> dict[str, MethodEvalu
     for name, run in {run.name: run for run in runs}.items():
         own = MethodEvaluation.from_options(overlaid(section, run.evaluation), configs) if run.evaluation else usual
         asked = {*run.evaluation, *run.evaluation.get("sweep", [])[:1]}
-        if lacked := sorted(asked & own.routed - set(run.thinking_options)):
+        if lacked := sorted(asked & own.routed - own_options(run.thought_config)):
             raise ValueError(f"The model of {name} has no `{lacked[0]}` to evaluate.")
         evaluations[name] = own
     return evaluations

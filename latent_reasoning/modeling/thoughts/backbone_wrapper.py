@@ -118,6 +118,7 @@ class BackboneWrapper(PortableModel):
     ) -> Self:
         """Wraps a causal LM, given by name, loaded, or as a config (which starts from random weights).
 
+        The name of a trained thought model stands for its backbone.
         `options` are fields of this model's config, and `backbone_kwargs` go to the backbone's `from_pretrained`.
         Weights load as float32 unless `dtype` is given, since small updates vanish in half precision.
         The tokenizer is changed in place: it gets a pad token and a chat template if it has none.
@@ -140,9 +141,7 @@ class BackboneWrapper(PortableModel):
         elif isinstance(backbone, PreTrainedConfig):
             language_model = AutoModelForCausalLM.from_config(copy.deepcopy(backbone), **loading)
         else:
-            language_model = AutoModelForCausalLM.from_pretrained(
-                os.fspath(backbone), **{"use_kernels": USE_KERNELS, **loading}
-            )
+            language_model = _load_backbone(os.fspath(backbone), {"use_kernels": USE_KERNELS, **loading})
         if isinstance(language_model, BackboneWrapper):
             raise ValueError(f"The backbone is a {type(language_model).__name__} already: use `from_pretrained`.")
         if getattr(language_model.config.get_text_config(), "hidden_size_per_layer_input", 0):
@@ -272,6 +271,16 @@ class BackboneWrapper(PortableModel):
         states, _ = self.run_backbone(embeds, needed=labelled)
         chunks = zip(states[labelled].split(size), targets.split(size), strict=True)
         return states, torch.cat([checkpoint(losses, *chunk, use_reentrant=False) for chunk in chunks])
+
+
+def _load_backbone(name: str, loading: dict[str, Any]) -> PreTrainedModel:
+    model = AutoModelForCausalLM.from_pretrained(name, **loading)
+    if not isinstance(model, BackboneWrapper):
+        return model
+    if getattr(model, "_hf_peft_config_loaded", False):
+        raise ValueError(f"{name} holds a LoRA adapter. Start from a finished run with `merge_adapter: true`.")
+    model.backbone.name_or_path = name
+    return model.backbone
 
 
 def _is_whole(module: nn.Module) -> bool:
