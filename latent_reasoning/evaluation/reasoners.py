@@ -79,6 +79,7 @@ class LatentReasoner:
     def prompt_ids(self, question: str) -> list[int]:
         return self.model.encode_prompt(question, self.tokenizer, chat_template_kwargs=self.variables, **self.options)
 
+    @torch.inference_mode()
     def answer(self, prompts: list[list[int]], batch: range, num_samples: int, seed: int) -> list[dict[str, Any]]:
         """`num_samples` results for each of the `prompts` whose index is in `batch`."""
         inputs = pad_left([prompts[index] for index in batch], self.tokenizer, self.model.device)
@@ -140,7 +141,7 @@ class TextReasoner:
         require_fits(self.model.config, len(ids) + self.options["max_new_tokens"], cause)
         return ids
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def answer(self, prompts: list[list[int]], batch: range, num_samples: int, seed: int) -> list[dict[str, Any]]:
         inputs = pad_left([prompts[index] for index in batch], self.tokenizer, self.model.device)
         width = inputs["input_ids"].shape[1]

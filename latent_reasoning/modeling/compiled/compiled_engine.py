@@ -60,11 +60,7 @@ class CompiledEngine(TorchEngine):
             self._move_to_static_cache([entries[rows, :, : self._mask.shape[1]] for entries in self._static])
 
     def tune(self, function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-        def run(rows: Tensor, *args: Any) -> Tensor:
-            inputs = (let_vary(arg.detach(), 0) if isinstance(arg, Tensor) else arg for arg in (rows, *args))
-            return compiled(_call, rows.device.type)(function, *inputs)
-
-        return run
+        return tuned(function)
 
     def _empty_cache(self) -> Cache:
         self._static = []
@@ -125,6 +121,16 @@ def _step(
         output_hidden_states=True,
     )
     return outputs.hidden_states[-1][:, -1], outputs.logits[:, -1].float()
+
+
+def tuned(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Compiled once for any number of rows, which are the first dimension of each tensor that it takes."""
+
+    def run(rows: Tensor, *args: Any) -> Tensor:
+        inputs = (let_vary(arg.detach(), 0) if isinstance(arg, Tensor) else arg for arg in (rows, *args))
+        return compiled(_call, rows.device.type)(function, *inputs)
+
+    return run
 
 
 def _call(function: Callable[..., Tensor], *args: Any) -> Tensor:

@@ -18,9 +18,13 @@ EngineFactory = Callable[[PreTrainedModel, int], Engine]  # (the backbone, the m
 
 def _compiled_engine(backbone: PreTrainedModel, max_length: int) -> Engine:
     """Imported on first use: it leans on internals of torch and Transformers, which a saved model must outlive."""
-    from latent_reasoning.modeling.compiled.compiled_engine import CompiledEngine
+    from latent_reasoning.modeling.compiled.compiled_engine import CompiledEngine, tuned
 
-    return CompiledEngine(backbone, max_length)
+    if not hasattr(backbone, "default_engine"):
+        return CompiledEngine(backbone, max_length)
+    engine = _default_engine(backbone, max_length)  # torch runs only the head of such an export
+    engine.tune = tuned  # type: ignore[method-assign]
+    return engine
 
 
 def _default_engine(backbone: PreTrainedModel, max_length: int) -> Engine:

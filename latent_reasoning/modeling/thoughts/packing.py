@@ -61,7 +61,8 @@ def plan_packing(backbone: PreTrainedModel, needed: Tensor) -> Packing | None:
     if "flash" in attention:
         cost, groups = flops(1, total, width / 2), [list(range(count))]
     else:
-        layouts = [_balance(lengths, math.ceil(total / (multiple * width))) for multiple in (1, 2, 4)]
+        numbers = [count / 2, *(total / (multiple * width) for multiple in (1, 2, 4))]  # the first makes pairs
+        layouts = [_balance(lengths, math.ceil(number)) for number in numbers]
         cost, groups = min((flops(len(groups), length, length), groups) for length, groups in layouts)
     if cost >= budget:
         return None

@@ -58,6 +58,7 @@ class Thinking:
     noise: RowNoise  # the only randomness that keeps a seeded row apart from its batch
     engine: Engine
     thoughts: list[Tensor]  # one normalised `[rows, latent_dim]` for each step so far
+    active: Tensor | None = None  # which rows still think, where that is known; the others' thoughts are not read
 
 
 class ThoughtModel(BackboneWrapper, GenerationMixin):
@@ -146,7 +147,7 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
             seed: Makes a row's thoughts and text depend only on this, its prompt and its sample index.
             engine: What runs the backbone: `torch`; `compiled`, which is slow at first and then faster; `llama.cpp`,
                 the default for a GGUF export; `vllm`, whose server writes the answers; or an `Engine` class.
-            compile: `True` means `engine="compiled"`.
+            compile: `True` means `engine="compiled"`. For a GGUF export that is llama.cpp, with a compiled head.
             enable_thinking: `False` leaves out the thoughts and their markers, so that the backbone just answers.
             callback: Called with all the rows before each thought and after each token. A row has its `thoughts`,
                 once they are whole, and the ids of its `answer` so far. Setting its `is_over` ends that answer.
@@ -216,6 +217,7 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
         for count in range(options.max_thoughts):
             if options.checks_stop(count) and not (active := active & ~self.stops(step, thinking)).any():
                 break
+            thinking.active = active
             thinking.thoughts.append((next_thought or self.next_thought)(step, thinking).to(rows.device))
             counts += active
             embeds = self.embed_thoughts(thinking.thoughts[-1][:, None]).to(rows.device)

@@ -81,8 +81,7 @@ class Context:
     def feed(self, embeds: Tensor, positions: Sequence[Position], num_outputs: int = 0, states: bool = False) -> None:
         """Runs `[N, d]`, and keeps the output of the last `num_outputs`. With `states`, that must be all of them."""
         embeds, size = embeds.to("cpu", torch.float32).contiguous(), self.weights.hidden_size
-        if states or num_outputs < len(positions):  # unwanted states cost less than the new graph of each switch
-            api.llama_set_embeddings(self.pointer, states)
+        api.llama_set_embeddings(self.pointer, states)
         for end in reversed(range(len(positions), 0, -BATCH_SIZE)):  # so that one batch has all the outputs
             api.llama_batch_ext_clear(self.batch)
             for row in range(max(end - BATCH_SIZE, 0), end):

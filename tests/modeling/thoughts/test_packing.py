@@ -129,3 +129,8 @@ def test_a_batch_is_left_alone_where_packing_would_not_pay_or_not_work(monkeypat
     assert packing.plan_packing(build("mpt", d_model=32, n_heads=2, n_layers=1).backbone, uneven) is None
     monkeypatch.setattr(packing, "OVERHEAD_ON_CPU", 2e8)
     assert packing.plan_packing(backbone, uneven) is None
+
+
+def test_rows_too_long_to_share_a_place_are_packed_in_pairs():
+    needed = torch.arange(30) < torch.arange(15, 31)[:, None]
+    assert packing.plan_packing(build("llama").backbone, needed).sources.shape == (8, 15 + 30)

@@ -11,6 +11,7 @@ from latent_reasoning import bundled
 from latent_reasoning.cli.loading import load_model
 from latent_reasoning.cli.main import main
 from latent_reasoning.evaluation.reasoners import build_reasoner
+from latent_reasoning.modeling.compiled import compiled_engine
 from latent_reasoning.modeling.core.portable import weights_digest
 from latent_reasoning.modeling.thoughts.engines import ENGINES
 from latent_reasoning.serving.export.exports import export_gguf
@@ -61,6 +62,14 @@ def test_samples_that_stop_unevenly_think_and_answer_as_on_torch(atf, guidance):
     assert (output.sequences == expected.sequences).all(1).sum() >= 8
     again = gguf.generate(**inputs, thoughts=expected.thoughts, num_thoughts=expected.num_thoughts, **options)
     assert (again.sequences == expected.sequences).all(1).sum() >= 8
+
+
+def test_compile_leaves_the_backbone_to_llama_cpp_and_takes_the_head(atf, monkeypatch):
+    _, gguf, tokenizer = atf
+    calls, options = [], {**encode(tokenizer), "seed": 3, "min_thoughts": 2, "max_thoughts": 2}
+    monkeypatch.setattr(compiled_engine, "compiled", lambda function, _: calls.append(function) or function)
+    assert torch.equal(gguf.generate(**options, compile=True), gguf.generate(**options))
+    assert len(calls) == 2
 
 
 @pytest.mark.parametrize("state", [True, False])

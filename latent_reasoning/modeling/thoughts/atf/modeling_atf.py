@@ -8,7 +8,6 @@ predicts the next thought. Thoughts enter and leave the model in the CR-VAE's sp
 
 import os
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +27,7 @@ from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE, InputLin
 from latent_reasoning.modeling.thoughts.thought_model import Thinking, ThoughtModel, ThoughtReader
 
 NUM_MARKERS = 2
+MOST_TUNED_STEPS = 32  # a compiled head has all its flow steps in one graph, and each adds seconds of compiling
 
 
 class ATFForCausalLM(ThoughtModel):
@@ -116,14 +116,18 @@ class ATFForCausalLM(ThoughtModel):
 
     def next_thought(self, step: Step, thinking: Thinking, sample: Callable[..., Tensor] | None = None) -> Tensor:
         """A draw from the head (section 3.3), or from `sample` in its place."""
-        if sample is None:
-            sample = self.thought_head.sample
-            if self.config.has_flow_head:  # the other heads take one step
-                sample = partial(sample, tune=thinking.engine.tune)
         device, options = self.device_of(self.thought_head), thinking.options
         noise = thinking.noise.normal(self.config.latent_dim).to(device)
         condition = self.head_input(step.state.to(device), thinking.thoughts)
-        return sample(condition, noise, options.num_flow_steps, options.thought_guidance)
+        settings, rows = (options.num_flow_steps, options.thought_guidance), thinking.active
+        if sample is not None:
+            return sample(condition, noise, *settings)
+        is_tuned = self.config.has_flow_head and options.num_flow_steps <= MOST_TUNED_STEPS
+        draw = thinking.engine.tune(self.thought_head.sample) if is_tuned else self.thought_head.sample
+        # A GPU would lose more by waiting for `rows` than it gains.
+        if rows is None or not (rows.is_cpu and thinking.engine.drops_rows) or rows.all():
+            return draw(condition, noise, *settings)
+        return torch.zeros_like(noise).index_put((rows,), draw(condition[rows], noise[rows], *settings).float())
 
     def thought_reader(self, tokenizer: PreTrainedTokenizerBase) -> ThoughtReader:
         return self.get_crvae().to(self.device).decode_chunks

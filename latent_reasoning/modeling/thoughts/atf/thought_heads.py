@@ -70,19 +70,13 @@ class FlowHead(nn.Module):
         return (prediction.float() - self._wanted(target, noise)).square().mean((0, -1))
 
     def sample(
-        self,
-        state: Tensor,
-        noise: Tensor,
-        num_steps: int,
-        guidance: float,
-        step: FlowStep | None = None,
-        tune: Callable[[Callable], Callable] = lambda field: field,
+        self, state: Tensor, noise: Tensor, num_steps: int, guidance: float, step: FlowStep | None = None
     ) -> Tensor:
-        """Eq. 8 by Euler steps, or by `step`. `tune` is the engine's."""
+        """Eq. 8 by Euler steps, or by `step`."""
         times = torch.arange(num_steps, device=state.device) / num_steps
-        point, field = noise, tune(self._guided_prediction)
+        point = noise
         for k, modulation in enumerate(self._guided_modulation(state, times, guidance)):
-            velocity = self._velocity(field(point, modulation, float(guidance)), point, k / num_steps)
+            velocity = self._velocity(self._guided_prediction(point, modulation, guidance), point, k / num_steps)
             point = torch.add(point, velocity, alpha=1 / num_steps) if step is None else step(k, point, velocity)
         return point
 

@@ -38,6 +38,15 @@ def uneven_margin(model, inputs, **options):
     raise AssertionError("no margin gives uneven thinking")
 
 
+def test_the_head_does_no_work_for_rows_that_have_stopped():
+    model, tokenizer = tiny_atf()
+    inputs, options, drawn = encode(tokenizer), {"seed": 3, "num_return_sequences": 3}, []
+    margin = uneven_margin(model, inputs, **options)
+    model.thought_head.state_in.register_forward_pre_hook(lambda _, states: drawn.append(len(states[0])))
+    output = model.generate(**inputs, **options, stop_margin=margin, return_dict_in_generate=True)
+    assert sum(drawn) == output.num_thoughts.sum()
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_cached_batched_generation_equals_an_uncached_one_row_reference(family):
     model, tokenizer = tiny_atf(family)
