@@ -1,11 +1,11 @@
 """Mixes public word problems into files for a shared start, for the training that follows it, and for validation.
 
-    python examples/prepare_word_problems.py runs/word_problems_data --train gsm8k_train.jsonl paramawps.jsonl ... \\
-        --rows 1000 2000 ... --test svamp.jsonl multiarith.jsonl gsm8k_test.jsonl
+    python examples/prepare_word_problems.py runs/word_problems_data --train gsm8k_train.jsonl 410 600 \\
+        --train paramawps.jsonl 750 1250 ... --test svamp.jsonl multiarith.jsonl gsm8k_test.jsonl
 
 A problem is left out if, with its numbers masked, it shares most of its pairs of words with a test problem. Problems
 that resemble each other in that way stay on one side of the split. The sets are tidier than what people type, so some
-rows get large numbers, decimals or number words, and some prompts are added that are no word problems.
+rows get large numbers, decimals, number words or an irrelevant number, and some added prompts are no word problems.
 """
 
 import argparse
@@ -22,11 +22,18 @@ from latent_reasoning.data.redrawing import NUMBER
 
 RESEMBLANCE = 0.6  # the share of the shorter question's pairs of words
 MOST_STEPS = 4  # longer problems cost the most to train on, and a small model seldom solves them
-AFTER_START = 2000  # rows
+SPLITS = ("start", "train")  # the second has only short problems, which cost less
 WORDS = [
     "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve",
     "thirteen", "fourteen", "fifteen",
 ]  # fmt: skip
+THINGS = [
+    "pencils", "marbles", "cookies", "stickers", "oranges", "balloons", "shirts", "stamps", "cups", "toys", "plates",
+    "cards", "shells", "bottles", "magazines", "peaches", "ribbons", "hats",
+]  # fmt: skip
+NAMES = ["Omar", "Lena", "Victor", "Priya", "Hugo", "Nina", "Kofi", "Grace", "Felix", "Mei", "Ivan", "Rosa"]
+UNITS = ["dollars", "cents", "hours", "minutes", "days", "weeks", "years", "miles", "meters", "inches", "pounds"]
+ABOUT_OTHERS = r"\b(they|them|their|together|altogether|combined|both|each|all|total|him|than|as)\b"
 REFUSAL = {"rationale": "There is nothing to work out.", "answer": "That is not a word problem."}
 TOPICS = [
     "rivers", "Spain", "jazz", "the moon", "cats", "chess", "bread", "the Romans", "volcanoes", "my garden", "football",
@@ -92,32 +99,57 @@ def restyle(row, rng):
     return row
 
 
+def distract(row, rng):
+    """Adds a number that the question does not ask about: of other things, or of someone else's."""
+    *facts, question = re.split(r"(?<=[.?!]) +", row["prompt"])
+    number, thing, name = rng.randint(2, rng.choice([9, 30, 99])), rng.choice(THINGS), rng.choice(NAMES)
+    if not facts or not question.endswith("?") or thing in row["prompt"] or name in row["prompt"]:
+        return row
+    choices = []
+    for place, fact in enumerate(facts):
+        counted = re.search(r"(?<= )\d+ ([a-z]+s)\b(?! of| each| per)", fact)
+        if counted and counted[1] not in UNITS and re.search(rf"[Hh]ow many (more )?{counted[1]}", question):
+            both = " and ".join(rng.sample([counted[0], f"{number} {thing}"], 2))
+            choices.append([*facts[:place], fact.replace(counted[0], both, 1), *facts[place + 1 :]])
+        owned = re.fullmatch(r"([A-Z][a-z]+) ([a-z ]+ \$?)\d+( [a-z ]+)?\.", fact)
+        if owned and f" {owned[1]} " in question and not re.search(ABOUT_OTHERS, f"{fact} {question}"):
+            added = f"{name} {owned[2]}{number}{owned[3] or ''}."
+            choices.append(rng.choice([[added, *facts], [*facts, added]]))
+    if not choices and not re.search(ABOUT_OTHERS, question) and rng.random() < 0.25:
+        choices.append([*facts, f"{name} {rng.choice(['has', 'found', 'lost', 'sold'])} {number} {thing}."])
+    return row | {"prompt": " ".join([*rng.choice(choices), question])} if choices and rng.random() < 0.8 else row
+
+
+def is_short(row):
+    return len(row["prompt"]) <= 200 and len(row["rationale"].splitlines()) <= 3
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--train", nargs="+", required=True, help="Files of worked problems.")
-    parser.add_argument("--rows", nargs="+", type=int, required=True, help="The most rows from each of those files.")
+    parser.add_argument(
+        "--train", nargs=3, action="append", required=True, metavar=("FILE", *map(str.upper, SPLITS)),
+        help="A file of worked problems, and the most rows that it gives to each split.",
+    )  # fmt: skip
     parser.add_argument("--test", nargs="+", required=True, help="JSON Lines files with a `question` on each line.")
     args, rng = parser.parse_args(), random.Random(0)
-    if len(args.rows) != len(args.train):
-        parser.error("--rows takes a number for each file of --train")
     tests = [json.loads(line) for file in args.test for line in Path(file).read_text("utf-8").splitlines()]
-    tested = Questions(row["question"] for row in tests)
-    splits = {"train": [], "validation": []}
-    for file, count in zip(args.train, args.rows, strict=True):
-        rows = [
-            row for row in load_traces(file).shuffle(0).to_list() if len(row["rationale"].splitlines()) <= MOST_STEPS
-        ]
-        rows = (row for row in rows if is_sound(row) and not tested.resemble(row["prompt"]))
-        splits["validation"] += itertools.islice(rows, 40)
-        validated = Questions(row["prompt"] for row in splits["validation"])
-        splits["train"] += itertools.islice((row for row in rows if not validated.resemble(row["prompt"])), count)
-    splits["train"] = [restyle(row, rng) for row in splits["train"] if not validated.resemble(row["prompt"])]
+    tested, validation, pools = Questions(row["question"] for row in tests), [], []
+    for file, *_ in args.train:
+        rows = (row for row in load_traces(file).shuffle(0) if len(row["rationale"].splitlines()) <= MOST_STEPS)
+        rows = [row for row in rows if is_sound(row) and not tested.resemble(row["prompt"])]
+        validation += rows[:40]
+        pools.append(rows[40:])
+    validated, splits = Questions(row["prompt"] for row in validation), {split: [] for split in SPLITS}
+    for pool, (_, *counts) in zip(pools, args.train, strict=True):
+        rows = [row for row in pool if not validated.resemble(row["prompt"])]
+        short = filter(is_short, reversed(rows))
+        for split, source, count in zip(SPLITS, (rows, short), counts, strict=True):
+            chosen = itertools.islice(source, int(count))
+            splits[split] += [restyle(distract(row, rng) if source is short else row, rng) for row in chosen]
     others = rng.sample([request.format(topic) for request in REQUESTS for topic in TOPICS], 100)
+    splits |= {"validation": validation, "no_problems": [{"prompt": prompt, **REFUSAL} for prompt in others]}
     args.folder.mkdir(parents=True, exist_ok=True)
-    rng.shuffle(splits["train"])
-    splits["start"], splits["train"] = splits["train"][AFTER_START:], splits["train"][:AFTER_START]
-    splits["no_problems"] = [{"prompt": prompt, **REFUSAL} for prompt in others]
     for split, rows in splits.items():
         rng.shuffle(rows)
         (args.folder / f"{split}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows), "utf-8")

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import runpy
 import shutil
 import sys
@@ -105,7 +106,7 @@ def test_word_problems_are_mixed_without_test_questions_and_their_sums_stay_true
     files["train"].append(row("A garbled paraphrase of", 5, 3) | {"steps": ["8-6=2"]})
     for name, rows in files.items():
         (tmp_path / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    flags = ["--train", tmp_path / "train.jsonl", "--rows", 100, "--test", tmp_path / "test.jsonl"]
+    flags = ["--train", tmp_path / "train.jsonl", 0, 100, "--test", tmp_path / "test.jsonl"]
     run_script("prepare_word_problems.py", tmp_path / "out", *flags, monkeypatch=monkeypatch)
     lines = [(tmp_path / f"out/{split}.jsonl").read_text().splitlines() for split in ("train", "validation")]
     rows = [json.loads(line) for split in lines for line in split]
@@ -114,6 +115,21 @@ def test_word_problems_are_mixed_without_test_questions_and_their_sums_stay_true
         a, b = (float(number.replace(",", "")) for number in row["prompt"].split()[-4:-1:2])
         assert a - b == float(row["answer"])
     assert any("." in row["answer"] for row in rows) and any("," in row["prompt"] for row in rows)
+
+
+def test_an_irrelevant_number_is_of_other_things_or_of_someone_who_is_not_asked_about():
+    distract = runpy.run_path(str(ROOT / "examples/prepare_word_problems.py"))["distract"]
+
+    def variants(prompt):
+        return {distract({"prompt": prompt}, random.Random(seed))["prompt"] for seed in range(40)} - {prompt}
+
+    things = r"Tom has (5 apples and \d+ \w+|\d+ \w+ and 5 apples)\. He eats 2\. "
+    someone, facts = r"(?!Tom)\w+ has \d+ apples\. ", r"Tom has 5 apples\. He eats 2\. "
+    people = f"{someone}{facts}|{facts}{someone}"
+    for question, allowed in [("does Tom have", f"{things}|{people}"), ("do they all have", things)]:
+        found = variants(f"Tom has 5 apples. He eats 2. How many apples {question}?")
+        assert found and all(re.fullmatch(allowed, prompt.partition("How")[0]) for prompt in found)
+    assert not variants("Tom has 5 apples. Ann has 2 pears. How many fruits do they have together?")
 
 
 def test_weights_that_are_bundled_in_half_precision_load_in_float32(tmp_path, monkeypatch):

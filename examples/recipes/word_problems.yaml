@@ -1,4 +1,4 @@
-# The default recipe on SmolLM2-360M and public word problems, each also without its question.
+# The default recipe on SmolLM2-360M and public word problems.
 # Its result is bundled as `word_problems`.
 # First train word_problems_start.yaml.
 base: atf
@@ -9,7 +9,7 @@ dataset_name:
   - {path: runs/word_problems_data/no_problems.jsonl, answer_style: result, max_rows: 25}
 eval_dataset_name: runs/word_problems_data/validation.jsonl
 model_description: >-
-  It solves English word problems with a few equations. It has learned from 5,200 problems of GSM8K (Cobbe et al.,
+  It solves English word problems with a few equations. It has learned from 6,900 problems of GSM8K (Cobbe et al.,
   2021), GSM8K-Aug (Deng et al., 2023), ParaMAWPS (Raiyan et al., 2023) and MathCAMPS (Mishra et al., 2024), and is often
   wrong where a problem takes more than two steps.
 card_examples: ["A hall has 4,800 seats and 1,900 are taken. How many are free?"]
@@ -17,5 +17,3 @@ prompt_pattern: '(?is).*(?:\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|
 prompt_hint: It solves word problems, and this has no number in it.
 max_new_tokens: 128
 lora: {r: 4, lora_alpha: 32}
-questionless_share: 1
-per_device_train_batch_size: 16
