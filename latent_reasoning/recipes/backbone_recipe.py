@@ -25,6 +25,7 @@ from latent_reasoning.modeling.core.options import require_flag, require_int, re
 from latent_reasoning.modeling.core.own_code import load_reference
 from latent_reasoning.modeling.core.portable import HUB_OPTIONS
 from latent_reasoning.modeling.core.prompts import fix_prompt_format, tokenize_prompts
+from latent_reasoning.modeling.thoughts.atf.configuration_crvae import CRVAEConfig
 from latent_reasoning.modeling.thoughts.backbone_wrapper import WrapperConfig
 from latent_reasoning.recipes.methods import METHODS, Method
 from latent_reasoning.recipes.recipe_data import DATA_OPTIONS, checker_name, load_recipe_data, source_names
@@ -201,6 +202,8 @@ def _backbone_config(options: BackboneOptions, hub_options: Options) -> PreTrain
         require_known(changes, [*defaults.to_dict(), *defaults.attribute_map])
         return type(defaults)(**changes)
     config = AutoConfig.from_pretrained(options.model_name_or_path, **hub_options)
+    if isinstance(config, CRVAEConfig):
+        raise ValueError(f"{options.model_name_or_path} is a CR-VAE and no language model. Give it as `crvae`.")
     if isinstance(config, WrapperConfig):
         if changes:
             raise ValueError(f"{options.model_name_or_path} is a thought model, whose `backbone_config` cannot change.")

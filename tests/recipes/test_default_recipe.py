@@ -61,6 +61,8 @@ def test_a_recipe_takes_the_backbone_of_an_earlier_thought_model(backbone, tmp_p
     assert train(str(tmp_path / "run/checkpoint-1"), second, 3, *flags) == 1
     assert "holds a LoRA adapter" in capsys.readouterr().err
     assert train(str(tmp_path / "run"), second, 3, *flags) == 0
+    assert train(str(second / "run/crvae"), tmp_path, 3, *flags) == 1
+    assert "Give it as `crvae`" in capsys.readouterr().err
     models = AutoModel.from_pretrained(tmp_path / "run"), AutoModel.from_pretrained(second / "run")
     first, later = (model.backbone.model.layers[0].mlp.up_proj.weight for model in models)
     untrained = AutoModelForCausalLM.from_pretrained(backbone).model.layers[0].mlp.up_proj.weight

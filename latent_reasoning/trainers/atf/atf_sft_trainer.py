@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import random
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -30,8 +31,8 @@ from latent_reasoning.modeling.core.text_options import default_max_new_tokens
 from latent_reasoning.modeling.thoughts.atf.modeling_atf import NUM_MARKERS, ATFForCausalLM
 from latent_reasoning.modeling.thoughts.atf.modeling_crvae import CRVAEModel
 from latent_reasoning.trainers.atf.encoding import encode_dataset
-from latent_reasoning.trainers.atf.reading import with_other_questions, with_wrong_counts
-from latent_reasoning.trainers.atf.thought_batches import arrow_column, first_bytes, lay_out
+from latent_reasoning.trainers.atf.reading import Lessons
+from latent_reasoning.trainers.atf.thought_batches import arrow_column, first_bytes, lay_out, take_apart
 from latent_reasoning.trainers.atf.warm_start import warm_start
 from latent_reasoning.trainers.common.base import BaseConfig, BaseTrainer, TraceConfig, length_limit
 from latent_reasoning.trainers.common.portable_trainer import load_model_and_tokenizer
@@ -70,7 +71,7 @@ class ATFSFTConfig(TraceConfig):
     )
     thought_miscount_rate: Share = field(
         default=0.0,
-        metadata={"help": "The share of training rows whose answer follows one thought too many or too few."},
+        metadata={"help": "The share of training rows whose answer follows a chunk's thoughts too many or too few."},
     )
     head_warmup_steps: Natural = field(
         default=0,
@@ -117,6 +118,8 @@ class ATFSFTTrainer(BaseTrainer):
             raise ValueError("`head_warmup_steps` trains without the backbone, so a guess needs a `thought_history`.")
         if args.thought_miscount_rate and self.thinks and atf.config.next_chunk_bytes:
             raise ValueError("`thought_miscount_rate` adds thoughts that have no text for `next_chunk_bytes` to guess.")
+        if (args.reading_steps or args.thought_miscount_rate) and kwargs.get("data_collator"):
+            raise ValueError("`reading_steps` and `thought_miscount_rate` remake batches, so take no `data_collator`.")
         train_dataset = self._with_registers(train_dataset, args)
         if atf.config.crvae_mean is None and self.thinks:  # a trained model keeps its own scale
             atf.config.crvae_mean, atf.config.crvae_scale = register_statistics(train_dataset)
@@ -144,7 +147,9 @@ class ATFSFTTrainer(BaseTrainer):
             own = {weight for name in names for weight in model.get_submodule(name).parameters()}
             for group in list(optimizer.param_groups) if is_new and rate is not None else []:
                 weights, group["params"] = group["params"], [w for w in group["params"] if w not in own]
-                optimizer.add_param_group({**group, "params": [w for w in weights if w in own], "lr": rate})
+                moved = [w for w in weights if w in own]
+                if moved or names == model.own_modules:  # FSDP2 loads only one empty group, and stored runs have one
+                    optimizer.add_param_group({**group, "params": moved, "lr": rate})
         return optimizer
 
     def floating_point_ops(self, inputs: dict[str, Tensor]) -> int:
@@ -165,21 +170,24 @@ class ATFSFTTrainer(BaseTrainer):
         return ModelDescription(SUMMARY, ["atf"], base_model, self.model_settings())
 
     def _for_reading(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        model, args = self.core_model, self.args
-        label_prompts = not args.completion_only_loss
-        if self.thinks and self.state.global_step < min(args.reading_steps, self.state.max_steps // 8):
-            new = with_other_questions(model.config, batch, self._is_told, label_prompts)
-            counts = model.count_targets(new["labels"], new["thought_mask"])
-            counts[1] = batch["counts"][1]  # or the few stops that are left would drown the text's gradient
-        elif self.thinks and args.thought_miscount_rate:
-            new = with_wrong_counts(model.config, batch, args.thought_miscount_rate, label_prompts)
-            counts = model.count_targets(new["labels"], new["thought_mask"])
-        else:
+        model, args, step = self.core_model, self.args, self.state.global_step
+        is_early = step < min(args.reading_steps, self.state.max_steps // 8)
+        if not (self.thinks and (is_early or args.thought_miscount_rate)):
             return batch
+        rows = take_apart(model.config, batch)
+        # A resumed run fetches its first batch before it restores the global generators.
+        rng = random.Random(f"{args.seed} {step} {rows[0][0]}")
+        lessons = Lessons(model.config, length_limit(args, model.config), not args.completion_only_loss, rng)
+        if is_early:
+            new = lessons.with_other_questions(rows, self.train_dataset["prompt_ids"], self._is_told)
+        else:
+            new = lessons.with_wrong_counts(rows, args.thought_miscount_rate)
+        counts = model.count_targets(new["labels"], new["thought_mask"])
+        counts[1] = batch["counts"][1]  # or the few stops that reading leaves would drown the text's gradient
         return {**batch, **new, "counts": counts}
 
     def _is_told(self, token: int) -> bool:
-        hides_numbers = self.core_model.get_crvae().config.hide_numbers
+        hides_numbers = _has_crvae(self.core_model) and self.core_model.get_crvae().config.hide_numbers
         return not (hides_numbers and any(map(str.isdigit, self.processing_class.decode([token]))))
 
     def _with_registers(self, dataset: Dataset | None, args: ATFSFTConfig) -> Dataset:
@@ -192,7 +200,7 @@ class ATFSFTTrainer(BaseTrainer):
         if "registers" in dataset.column_names:
             _check_encoded(dataset, config.latent_dim)
             return dataset
-        if config.crvae_hub_id is None and config.crvae_subfolder is None:
+        if not _has_crvae(self.core_model):
             raise ValueError("The data set has no `registers` column, so the trainer needs a `crvae` to encode it.")
         if is_fsdp_enabled() or is_deepspeed_zero3_enabled():  # then `from_pretrained` gives no process whole weights
             raise ValueError(
@@ -273,6 +281,10 @@ def register_statistics(encoded: Dataset) -> tuple[list[float], float]:
     if len(registers) == 0:
         raise ValueError("No row has any registers. To train without thoughts, set `max_thoughts=0`.")
     return registers.mean(0).tolist(), float(np.sqrt(registers.var(0).mean())) or 1.0
+
+
+def _has_crvae(model: ATFForCausalLM) -> bool:
+    return model.config.crvae_hub_id is not None or model.config.crvae_subfolder is not None
 
 
 def _replace_crvae(model: ATFForCausalLM, crvae: CRVAEModel | str | os.PathLike) -> None:

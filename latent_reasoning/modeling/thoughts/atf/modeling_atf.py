@@ -122,7 +122,10 @@ class ATFForCausalLM(ThoughtModel):
         settings, rows = (options.num_flow_steps, options.thought_guidance), thinking.active
         if sample is not None:
             return sample(condition, noise, *settings)
-        is_tuned = self.config.has_flow_head and options.num_flow_steps <= MOST_TUNED_STEPS
+        # Or each request for another number of steps would hold a server up while that compiles.
+        is_tuned = (
+            self.config.has_flow_head and options.num_flow_steps == self.config.num_flow_steps <= MOST_TUNED_STEPS
+        )
         draw = thinking.engine.tune(self.thought_head.sample) if is_tuned else self.thought_head.sample
         # A GPU would lose more by waiting for `rows` than it gains.
         if rows is None or not (rows.is_cpu and thinking.engine.drops_rows) or rows.all():
