@@ -51,6 +51,10 @@ class CompiledEngine(TorchEngine):
             KEPT_CACHES[self.backbone] = self._static
         ONE_CALL_AT_A_TIME.release()
 
+    def prefill(self, embeds: Tensor, mask: Tensor, state: bool = True, logits: bool = True) -> Step:
+        """Always with the state: the first call that asks for it installs hooks, which a compiled step cannot do."""
+        return super().prefill(embeds, mask, True, logits)
+
     def step_tokens(self, tokens: Tensor) -> Tensor:
         return Engine.step_tokens(self, tokens)
 

@@ -99,6 +99,16 @@ def test_the_text_baseline_has_the_same_option(uncompiled):
     assert texts[0] == texts[1] and any(texts[0])
 
 
+def test_a_model_that_has_never_given_a_state_is_traced_whole(monkeypatch):
+    def traced(function, device_type):
+        return torch.compile(function, fullgraph=True, backend="eager")
+
+    monkeypatch.setattr(compiled_engine, "compiled", traced)
+    model, tokenizer = tiny_atf(backbone_changes={"num_hidden_layers": 1})
+    options = {**encode(tokenizer), "enable_thinking": False, "max_new_tokens": 2}
+    assert torch.equal(model.generate(**options, compile=True), model.generate(**options))
+
+
 def test_what_cannot_be_compiled_is_refused_by_name():
     model, tokenizer = tiny_atf("mpt")
     with pytest.raises(ValueError, match="`compile` needs a backbone that takes a static cache"):
