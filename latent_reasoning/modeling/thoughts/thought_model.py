@@ -58,7 +58,7 @@ class Thinking:
     noise: RowNoise  # the only randomness that keeps a seeded row apart from its batch
     engine: Engine
     thoughts: list[Tensor]  # one normalised `[rows, latent_dim]` for each step so far
-    active: Tensor | None = None  # which rows still think, where that is known; the others' thoughts are not read
+    active: Tensor | None = None  # which rows still think, once any has stopped; the others' thoughts are not read
 
 
 class ThoughtModel(BackboneWrapper, GenerationMixin):
@@ -215,9 +215,11 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
             step = Step(step.state[rows], step.logits[rows])
         active, counts = torch.ones_like(rows, dtype=torch.bool), torch.zeros_like(rows)
         for count in range(options.max_thoughts):
-            if options.checks_stop(count) and not (active := active & ~self.stops(step, thinking)).any():
-                break
-            thinking.active = active
+            if options.checks_stop(count):
+                active = active & ~self.stops(step, thinking)
+                if not (num_active := int(active.sum())):
+                    break
+                thinking.active = active if num_active < len(active) else None
             thinking.thoughts.append((next_thought or self.next_thought)(step, thinking).to(rows.device))
             counts += active
             embeds = self.embed_thoughts(thinking.thoughts[-1][:, None]).to(rows.device)

@@ -128,7 +128,7 @@ class ATFForCausalLM(ThoughtModel):
         )
         draw = thinking.engine.tune(self.thought_head.sample) if is_tuned else self.thought_head.sample
         # A GPU would lose more by waiting for `rows` than it gains.
-        if rows is None or not (rows.is_cpu and thinking.engine.drops_rows) or rows.all():
+        if rows is None or not (rows.is_cpu and thinking.engine.drops_rows):
             return draw(condition, noise, *settings)
         return torch.zeros_like(noise).index_put((rows,), draw(condition[rows], noise[rows], *settings).float())
 
