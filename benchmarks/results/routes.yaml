@@ -7,14 +7,17 @@ method: >-
   Coconut, CODI and CoLaR have the best of three
   rates, 1e-2 each; the others have 3e-3, untuned. Text is greedy, and no test map occurs in training under any
   renaming. The bundled `routes` is ATF's first seed. The runs trained side by side, each in a process of its own. The
-  recipe's 4:1 run and its Gaussian head's other two seeds have not been run.
+  Gaussian head's other two seeds have not been run. The 4:1 model trained on one CPU core, on 24,000 maps and for a
+  sixth of the recipe's rows, and was tested on 500 maps. The guidance at 16:1 is the best of 1, 1.5, 2, 3 and 4 on 192
+  validation maps, and its swapped thoughts were tested on 300.
 commands:
 - latent-reasoning train examples/recipes/routes_small.yaml
 - latent-reasoning train examples/recipes/routes_start.yaml
 - latent-reasoning compare examples/recipes/compare_routes_rates.yaml
 - latent-reasoning compare examples/recipes/compare_routes.yaml
+- latent-reasoning train examples/recipes/routes.yaml --output_dir runs/routes_4 --seed 0 --max_rows 24000 --max_thoughts 256 --max_steps 1000 --per_device_train_batch_size 48 --crvae.chunk_size 4 --crvae.initial_registers_per_chunk 2 --crvae.max_steps 300 --crvae.per_device_train_batch_size 32
 version: 0.2.0
-hardware: one H100, in bfloat16, with torch 2.11
+hardware: one H100, in bfloat16, with torch 2.11; for 4:1 and the guided 16:1, a CPU
 tables:
 - - ['Tables 1 and 3: 1,000 maps', 'A right route, %', By seed, Thoughts swapped, Thinking steps, PFLOP]
   - [ATF at 8:1, 95.1 (93.5–96.2), '96.7, 92.4, 96.1', '1.1', '39.2', '0.64']
@@ -30,8 +33,10 @@ tables:
   - [CoLaR at 8:1, 32.0 (29.2–35.0), '', '5.9', '89.6', '0.81']
 - - ['Table 8: one seed', 'Lines decoded exactly, %', 'A right route, %', Thoughts swapped, Thoughts, PFLOP,
     'Validation after each quarter, %']
+  - ['4:1, a short run', '100.0', 20.8 (17.5–24.6), '', '151.4', '0.13', '18, 21, 25, 15']
   - ['8:1', '99.5', 96.7 (95.4–97.6), '1.1', '38.2', '0.64', '40, 86, 95, 95']
   - ['16:1', '98.0', 68.8 (65.9–71.6), '8.7', '24.1', '0.56', '26, 35, 49, 67']
+  - ['16:1, with a guidance of 3', '98.0', 79.2 (76.6–81.6), '5.7', '22.7', '0.56', '']
   - ['32:1', '66.4', 21.8 (19.4–24.5), '5.1', '12.5', '0.56', '17, 20, 19, 22']
   - ['64:1', '0.3', 51.1 (48.0–54.2), '47.7', '5.0', '0.40', '39, 45, 46, 50']
   - ['128:1', '0.1', 53.0 (49.9–56.1), '49.9', '2.8', '0.38', '39, 45, 49, 52']
@@ -43,8 +48,10 @@ tables:
   - [Diversity, '0.730', '0.586', '0.565', '0.545', '0.482']
 figures: {routes_margins.png: 'Figure 3: accuracy and the number of thoughts against the stop margin'}
 findings: >-
-  **At 8:1 the chain works, and at 32:1 it does not.** At 16:1 validation was still rising steeply. At 32:1 the answer
-  is right for 98% of maps given the true thoughts, so the head is at fault. At 64:1 and 128:1 the codec had only 600
+  **The chain works at 8:1 and at 16:1, and at 32:1 it does not.** At 16:1 validation was still rising steeply. At 32:1
+  the answer is right for 98% of maps given the true thoughts, so the head is at fault: its loss ended at 0.19 and was
+  falling, against 0.09 at 8:1. Sampling does not mend that. On validation, 21% became at most 25% with guidance, 21%
+  with 24 flow steps, and 26% with half the noise. The run at 4:1 is too short to compare with the others. At 64:1 and 128:1 the codec had only 600
   updates and learned little beyond the stock phrases, and the model answers as if it had no thoughts. The MSE head
   draws no noise, so its pass@k is its pass@1.
 
@@ -64,6 +71,6 @@ verdicts:
   atf_rl: 'Cannot be told on `routes`: half a point, from a start of 95%.'
   atf_coverage: Held on `routes`, where 16 samples of one seed's model solve all of 200 maps.
   atf_beats_baselines: Held on `routes` at about equal FLOPs, with rivals of one seed that had not levelled.
-  atf_guidance: Held on `routes` for diversity; the gain in accuracy is within the interval, and is lost at 4.
+  atf_guidance: 'Held on `routes`: diversity falls, and 16:1 gains ten points. At 8:1 the gain is within the interval.'
   atf_more_thoughts: 'Cannot be told on `routes`: stopping early hurts, and no margin added more than two thoughts.'
-  atf_compression: 'Failed on `routes` at this budget: 97% at 8:1, 69% at 16:1, and 22 to 53% from 32:1 to 128:1.'
+  atf_compression: 'Failed on `routes` at this budget: 97% at 8:1, 69% at 16:1 (79% with guidance), and 22 to 53% from 32:1 to 128:1.'

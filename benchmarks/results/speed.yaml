@@ -9,67 +9,69 @@ version: 0.2.0
 hardware: 2 thread(s) of AMD EPYC, with torch 2.13.0+cpu
 tables:
 - - [Part, Work, 'Ours, ms', Peer, 'Peer, ms', Peer / ours, Share of the limit]
-  - [generate, a batch of 1, '70.9', 'Transformers'' `generate`, as many steps (25)', '59.8', 0.85 (0.84 to 0.85), 1.3%]
-  - [generate, a batch of 64, '162', 'Transformers'' `generate`, as many steps (26)', '128', 0.79 (0.50 to 0.85), 4.8%]
-  - [pipeline, a batch of 1, '65', '`generate`', '72.2', 1.09 (1.05 to 1.11), 1.4%]
-  - [pipeline, a batch of 64, '170', '`generate`', '149', 0.88 (0.85 to 0.91), 4.6%]
-  - [thought, one thought in a batch of 1, '2.92', a token on the same engine, '2.26', 0.77 (0.77 to 0.81), 1.3%]
-  - [thought, one thought in a batch of 64, '5.88', a token on the same engine, '4.17', 0.73 (0.71 to 0.73), 3.7%]
-  - [start, '`run` in a new process', '6,586', importing Transformers' model class, '5,372', 0.83 (0.81 to 0.85), '']
-  - [run, a file of 1, '125', 'the pipeline, loaded already', '63.1', 0.51 (0.50 to 0.51), 0.7%]
-  - [run, a file of 256, '1,941', 'the pipeline, loaded already', '1,864', 0.89 (0.86 to 0.96), 1.6%]
-  - [eval, a file of 1, '155', 'the pipeline, loaded already', '65.4', 0.43 (0.42 to 0.47), 0.6%]
-  - [eval, a file of 256, '2,302', 'the pipeline, loaded already', '1,693', 0.75 (0.74 to 0.78), 1.4%]
-  - [serve, a request of one client, '95.4', the pipeline, '75.9', 0.79 (0.78 to 0.82), '']
-  - [serve, a request of 16 clients, '8.93', one client, '91.8', 9.67 (5.16 to 10.57), '']
-  - [serve, a request beside one of 221 tokens, '158', alone, '90.5', 0.57 (0.56 to 0.58), '']
-  - [solve, a batch of 1 Sudokus, '25.9', 1 at once, '25.8', 1.00 (0.99 to 1.01), 7.4%]
-  - [solve, a batch of 64 Sudokus, '690', 4 at once, '785', 1.13 (0.98 to 1.18), 18.0%]
-  - [solve, a batch of 64 Sudokus, '690', 64 at once, '959', 1.32 (1.27 to 1.44), 18.0%]
-  - [train, '`text_cot`, 1,000 positions of 8 rows, 2 layers of 64', '43.4', 'the same, padded', '44.1', 1.01 (1.00 to 1.05),
-    8.3%]
-  - [train, '`text_cot`, 1,000 positions of 8 rows, 2 layers of 64', '43.4', 'TRL''s `SFTTrainer` with packing, on the text',
-    '46.5', 1.07 (1.02 to 1.09), 8.3%]
-  - [train, '`crvae`, 1,000 positions of 8 rows, 2 layers of 64', '30.3', 'the same, padded', '30.3', 1.00 (0.98 to 1.00),
-    12.0%]
-  - [train, '`crvae`, 1,000 positions of 8 rows, 2 layers of 64', '30.3', 'TRL''s `SFTTrainer` with packing, on the text',
-    '43', 1.45 (1.38 to 1.45), 12.0%]
-  - [train, '`atf`, 1,000 positions of 8 rows, 2 layers of 64', '42.6', 'the same, padded', '39.9', 0.92 (0.87 to 0.94), 8.5%]
-  - [train, '`atf`, 1,000 positions of 8 rows, 2 layers of 64', '42.6', 'TRL''s `SFTTrainer` with packing, on the text', '43.4',
-    0.99 (0.92 to 1.02), 8.5%]
-  - [train, '`colar`, 1,000 positions of 8 rows, 2 layers of 64', '32.6', 'the same, padded', '33.3', 1.00 (0.99 to 1.02),
+  - [generate, a batch of 1, '79.4', 'Transformers'' `generate`, as many steps (25)', '61.6', 0.79 (0.75 to 0.83), 1.6%]
+  - [generate, a batch of 64, '162', 'Transformers'' `generate`, as many steps (26)', '190', 1.14 (0.86 to 1.25), 4.8%]
+  - [pipeline, a batch of 1, '72.3', '`generate`', '80', 1.13 (1.05 to 1.14), 1.8%]
+  - [pipeline, a batch of 64, '187', '`generate`', '176', 1.01 (0.87 to 1.06), 4.2%]
+  - [thought, one thought in a batch of 1, '3', a token on the same engine, '2.29', 0.76 (0.75 to 0.78), 1.7%]
+  - [thought, one thought in a batch of 64, '6.77', a token on the same engine, '4.1', 0.68 (0.55 to 0.69), 3.2%]
+  - [start, '`run` in a new process', '6,654', importing Transformers' model class, '5,478', 0.85 (0.82 to 0.86), '']
+  - [run, a file of 1, '151', 'the pipeline, loaded already', '64.3', 0.47 (0.42 to 0.49), 0.8%]
+  - [run, a file of 256, '1,851', 'the pipeline, loaded already', '1,607', 0.85 (0.81 to 0.88), 1.7%]
+  - [eval, a file of 1, '159', 'the pipeline, loaded already', '74.2', 0.48 (0.47 to 0.49), 0.8%]
+  - [eval, a file of 256, '1,951', 'the pipeline, loaded already', '1,571', 0.81 (0.79 to 0.81), 1.6%]
+  - [serve, a request of one client, '86.1', the pipeline, '66.6', 0.81 (0.77 to 0.88), '']
+  - [serve, a request of 16 clients, '8.41', one client, '86.9', 10.13 (9.63 to 10.35), '']
+  - [serve, a request beside one of 221 tokens, '156', alone, '88.1', 0.58 (0.52 to 0.59), '']
+  - [solve, a batch of 1 Sudokus, '31', 1 at once, '31.1', 1.00 (1.00 to 1.02), 6.2%]
+  - [solve, a batch of 64 Sudokus, '834', 4 at once, '830', 1.01 (0.97 to 1.24), 14.9%]
+  - [solve, a batch of 64 Sudokus, '834', 64 at once, '1,098', 1.28 (1.25 to 1.36), 14.9%]
+  - [train, '`text_cot`, 1,000 positions of 8 rows, 2 layers of 64', '45.2', 'the same, padded', '44.5', 0.97 (0.86 to 0.99),
+    8.0%]
+  - [train, '`text_cot`, 1,000 positions of 8 rows, 2 layers of 64', '45.2', 'TRL''s `SFTTrainer` with packing, on the text',
+    '45.4', 1.01 (0.84 to 1.04), 8.0%]
+  - [train, '`crvae`, 1,000 positions of 8 rows, 2 layers of 64', '32.6', 'the same, padded', '32.7', 1.01 (0.86 to 1.03),
     11.1%]
-  - [train, '`colar`, 1,000 positions of 8 rows, 2 layers of 64', '32.6', 'TRL''s `SFTTrainer` with packing, on the text',
-    '45.3', 1.37 (1.33 to 1.41), 11.1%]
-  - [train, '`coconut`, 1,000 positions of 8 rows, 2 layers of 64', '93.9', 'TRL''s `SFTTrainer` with packing, on the text',
-    '45.2', 0.48 (0.04 to 0.51), 3.9%]
-  - [train, '`codi`, 1,000 positions of 8 rows, 2 layers of 64', '50.8', 'TRL''s `SFTTrainer` with packing, on the text',
-    '44.3', 0.87 (0.83 to 0.90), 7.1%]
-  - [train, '`text_cot`, 1,000 positions of 16 rows, 2 layers of 256', '135', 'the same, padded', '206', 1.53 (1.43 to 1.64),
-    42.8%]
-  - [train, '`text_cot`, 1,000 positions of 16 rows, 2 layers of 256', '135', 'TRL''s `SFTTrainer` with packing, on the text',
-    '152', 1.11 (1.08 to 1.72), 42.8%]
-  - [train, '`crvae`, 1,000 positions of 16 rows, 2 layers of 256', '117', 'the same, padded', '175', 1.50 (1.41 to 1.59),
-    49.4%]
-  - [train, '`crvae`, 1,000 positions of 16 rows, 2 layers of 256', '117', 'TRL''s `SFTTrainer` with packing, on the text',
-    '161', 1.33 (1.33 to 1.38), 49.4%]
-  - [train, '`atf`, 1,000 positions of 16 rows, 2 layers of 256', '147', 'the same, padded', '151', 1.03 (0.99 to 1.07), 39.3%]
-  - [train, '`atf`, 1,000 positions of 16 rows, 2 layers of 256', '147', 'TRL''s `SFTTrainer` with packing, on the text',
-    '153', 1.03 (1.00 to 1.08), 39.3%]
-  - [train, '`colar`, 1,000 positions of 16 rows, 2 layers of 256', '134', 'the same, padded', '165', 1.23 (1.23 to 1.23),
-    43.1%]
-  - [train, '`colar`, 1,000 positions of 16 rows, 2 layers of 256', '134', 'TRL''s `SFTTrainer` with packing, on the text',
-    '155', 1.16 (1.14 to 1.17), 43.1%]
-  - [train, '`coconut`, 1,000 positions of 16 rows, 2 layers of 256', '170', 'TRL''s `SFTTrainer` with packing, on the text',
-    '149', 0.89 (0.87 to 0.89), 34.0%]
-  - [train, '`codi`, 1,000 positions of 16 rows, 2 layers of 256', '165', 'TRL''s `SFTTrainer` with packing, on the text',
-    '154', 0.94 (0.93 to 0.96), 35.0%]
-  - [train_solver, '`flm`, a step on 8 Sudokus, 2 layers of 64', '34.8', a plain PyTorch loop, '32.6', 0.94 (0.89 to 0.97),
-    18.1%]
-  - [train_solver, '`flm`, a step on 16 Sudokus, 2 layers of 256', '276', a plain PyTorch loop, '274', 0.99 (0.98 to 0.99),
-    56.2%]
-  - [grpo, a step on 8 answers, '171', 'TRL''s `GRPOTrainer` on the backbone, made to write the rationales'' 135 tokens',
-    '559', 3.24 (3.20 to 3.51), '']
-  - [grpo, a step on 64 answers, '302', 'TRL''s `GRPOTrainer` on the backbone, made to write the rationales'' 135 tokens',
-    '1,211', 4.02 (3.87 to 4.07), '']
-findings: The thought model is `multiplication`.
+  - [train, '`crvae`, 1,000 positions of 8 rows, 2 layers of 64', '32.6', 'TRL''s `SFTTrainer` with packing, on the text',
+    '48', 1.47 (1.32 to 1.47), 11.1%]
+  - [train, '`atf`, 1,000 positions of 8 rows, 2 layers of 64', '47.8', 'the same, padded', '46.1', 0.96 (0.94 to 0.97), 7.6%]
+  - [train, '`atf`, 1,000 positions of 8 rows, 2 layers of 64', '47.8', 'TRL''s `SFTTrainer` with packing, on the text', '52.9',
+    1.11 (0.97 to 1.12), 7.6%]
+  - [train, '`colar`, 1,000 positions of 8 rows, 2 layers of 64', '37.8', 'the same, padded', '36.8', 0.98 (0.87 to 1.04),
+    9.6%]
+  - [train, '`colar`, 1,000 positions of 8 rows, 2 layers of 64', '37.8', 'TRL''s `SFTTrainer` with packing, on the text',
+    '48.6', 1.29 (1.21 to 1.29), 9.6%]
+  - [train, '`coconut`, 1,000 positions of 8 rows, 2 layers of 64', '94.6', 'TRL''s `SFTTrainer` with packing, on the text',
+    '53.4', 0.56 (0.47 to 0.60), 3.8%]
+  - [train, '`codi`, 1,000 positions of 8 rows, 2 layers of 64', '47.6', 'TRL''s `SFTTrainer` with packing, on the text',
+    '47.2', 0.99 (0.91 to 1.09), 7.6%]
+  - [train, '`text_cot`, 1,000 positions of 16 rows, 2 layers of 256', '139', 'the same, padded', '188', 1.35 (1.31 to 1.61),
+    41.5%]
+  - [train, '`text_cot`, 1,000 positions of 16 rows, 2 layers of 256', '139', 'TRL''s `SFTTrainer` with packing, on the text',
+    '165', 1.18 (1.12 to 1.31), 41.5%]
+  - [train, '`crvae`, 1,000 positions of 16 rows, 2 layers of 256', '119', 'the same, padded', '190', 1.60 (1.43 to 1.70),
+    48.4%]
+  - [train, '`crvae`, 1,000 positions of 16 rows, 2 layers of 256', '119', 'TRL''s `SFTTrainer` with packing, on the text',
+    '150', 1.29 (1.24 to 1.34), 48.4%]
+  - [train, '`atf`, 1,000 positions of 16 rows, 2 layers of 256', '130', 'the same, padded', '140', 1.08 (1.02 to 1.08), 44.4%]
+  - [train, '`atf`, 1,000 positions of 16 rows, 2 layers of 256', '130', 'TRL''s `SFTTrainer` with packing, on the text',
+    '146', 1.12 (1.07 to 1.14), 44.4%]
+  - [train, '`colar`, 1,000 positions of 16 rows, 2 layers of 256', '127', 'the same, padded', '172', 1.38 (1.24 to 1.38),
+    45.6%]
+  - [train, '`colar`, 1,000 positions of 16 rows, 2 layers of 256', '127', 'TRL''s `SFTTrainer` with packing, on the text',
+    '162', 1.28 (1.16 to 1.42), 45.6%]
+  - [train, '`coconut`, 1,000 positions of 16 rows, 2 layers of 256', '155', 'TRL''s `SFTTrainer` with packing, on the text',
+    '162', 1.02 (1.02 to 1.07), 37.2%]
+  - [train, '`codi`, 1,000 positions of 16 rows, 2 layers of 256', '163', 'TRL''s `SFTTrainer` with packing, on the text',
+    '153', 0.96 (0.94 to 0.96), 35.5%]
+  - [train_solver, '`flm`, a step on 8 Sudokus, 2 layers of 64', '33.4', a plain PyTorch loop, '30', 0.89 (0.88 to 0.92),
+    18.9%]
+  - [train_solver, '`flm`, a step on 16 Sudokus, 2 layers of 256', '280', a plain PyTorch loop, '282', 0.98 (0.98 to 1.06),
+    55.5%]
+  - [grpo, a step on 8 answers, '150', 'TRL''s `GRPOTrainer` on the backbone, made to write the rationales'' 135 tokens',
+    '484', 3.18 (2.93 to 3.27), '']
+  - [grpo, a step on 64 answers, '327', 'TRL''s `GRPOTrainer` on the backbone, made to write the rationales'' 135 tokens',
+    '1,258', 3.81 (3.78 to 4.29), '']
+findings: >-
+  The thought model is `multiplication`. ATF gains least from packing because its rows differ least in length: 81% of
+  its larger padded batch is useful already, against 66% of the text's.

@@ -33,6 +33,7 @@ runs:
 
   atf_4: {seeds: 0, max_thoughts: 256, max_steps: 1500, crvae: {chunk_size: 4, initial_registers_per_chunk: 2, max_steps: 300}}
   atf_16: {seeds: 0, max_thoughts: 64, crvae: {chunk_size: 16, initial_registers_per_chunk: 8, max_steps: 1000}}
+  atf_16_guided: {model_of: atf_16, seeds: 0, evaluation: {thought_guidance: 3}}
   atf_32: &wide
     seeds: 0
     max_thoughts: 32
