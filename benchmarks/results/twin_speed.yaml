@@ -5,7 +5,8 @@ method: >-
   `multiplication`, and one round for `routes`, each after a round of warm-up. The twin of `routes` is the comparison's
   first seed. That of `multiplication` has not been scored; its validation loss is 0.00002. The twins take 5.7 times as
   many steps on `multiplication`; on `routes`, 5.2 times on the questions asked alone and 5.8 on the batch. llama.cpp is
-  built for this machine, and runs f16 exports with a compiled head.
+  built for this machine, and runs f16 exports with a compiled head. The GRPO row was timed on earlier code. The export
+  of SmolLM2-360M is that of an earlier `word_problems` with the same shapes, and its head is not compiled.
 commands:
 - latent-reasoning train examples/recipes/multiplication.yaml --method text_cot --max_new_tokens null --max_steps 3000 --output_dir runs/multiplication_text
 - python -m benchmarks.speed --parts twin --model multiplication --twin runs/multiplication_text

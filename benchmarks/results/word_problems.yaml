@@ -6,7 +6,8 @@ method: >-
   start's 3,200 were another draw from the same files than the first command's, and may share rows with the later ones.
   The adapter is cut from rank 12 to 9 to fit the package. There is one seed, text is greedy, and a row with fewer
   problems than its test set takes the first ones. The typed questions were written by a model, before training. No twin
-  has had equal training; the start has had less, at a rate that never fell.
+  has had equal training; the start has had less, at a rate that never fell. The model trained with an earlier
+  form of `reading_steps` and `thought_miscount_rate`, so today's recipe will not give the same weights.
 commands:
 - python examples/prepare_word_problems.py runs/word_problems_data --train paramawps.jsonl 750 1250 --train paramawps_unchecked.jsonl 440 350 --train mathcamps.jsonl 170 300 --train gsm8k_aug_train_part2.jsonl 1430 600 --train gsm8k_train.jsonl 410 600 --train gsm8k_aug_train_part1.jsonl 0 600 --test svamp.jsonl multiarith.jsonl gsm8k_test.jsonl examples/typed_questions.jsonl
 - latent-reasoning train examples/recipes/word_problems_start.yaml
