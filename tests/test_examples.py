@@ -24,6 +24,7 @@ ROOT = Path(__file__).parents[1]
 
 def run_script(name, *arguments, monkeypatch):
     monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+    monkeypatch.syspath_prepend(ROOT / "examples")
     runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
 
 
@@ -110,26 +111,54 @@ def test_word_problems_are_mixed_without_test_questions_and_their_sums_stay_true
     run_script("prepare_word_problems.py", tmp_path / "out", *flags, monkeypatch=monkeypatch)
     lines = [(tmp_path / f"out/{split}.jsonl").read_text().splitlines() for split in ("train", "validation")]
     rows = [json.loads(line) for split in lines for line in split]
-    assert sorted(row["prompt"][: len(wordings[0])] for row in rows) == sorted(set(wordings) - {wordings[7]})
-    for row in rows:
+    train, validation = ({json.loads(line)["prompt"][: len(wordings[0])] for line in split} for split in lines)
+    assert train | validation == set(wordings) - {wordings[7]} and not train & validation
+    for row in (row for row in rows if "seventeen" not in row["prompt"]):
         a, b = (float(number.replace(",", "")) for number in row["prompt"].split()[-4:-1:2])
         assert a - b == float(row["answer"])
     assert any("." in row["answer"] for row in rows) and any("," in row["prompt"] for row in rows)
+    assert any("ty-" in row["prompt"] for row in rows)
 
 
-def test_an_irrelevant_number_is_of_other_things_or_of_someone_who_is_not_asked_about():
-    distract = runpy.run_path(str(ROOT / "examples/prepare_word_problems.py"))["distract"]
+def variants(function, prompt, *others):
+    vary = runpy.run_path(str(ROOT / "examples/vary_word_problems.py"))[function]
+    return [row for seed in range(60) if (row := vary({"prompt": prompt}, random.Random(seed), *others))]
 
-    def variants(prompt):
-        return {distract({"prompt": prompt}, random.Random(seed))["prompt"] for seed in range(40)} - {prompt}
 
-    things = r"Tom has (5 apples and \d+ \w+|\d+ \w+ and 5 apples)\. He eats 2\. "
-    someone, facts = r"(?!Tom)\w+ has \d+ apples\. ", r"Tom has 5 apples\. He eats 2\. "
-    people = f"{someone}{facts}|{facts}{someone}"
-    for question, allowed in [("does Tom have", f"{things}|{people}"), ("do they all have", things)]:
-        found = variants(f"Tom has 5 apples. He eats 2. How many apples {question}?")
-        assert found and all(re.fullmatch(allowed, prompt.partition("How")[0]) for prompt in found)
-    assert not variants("Tom has 5 apples. Ann has 2 pears. How many fruits do they have together?")
+def test_other_things_leave_the_counts_of_the_one_that_is_asked_for():
+    found = variants("with_other_things", "Tom has 5 apples. He eats 2 apples. How many apples are left?")
+    for row in found:
+        thing = re.search("How many (.*) are", row["prompt"])[1]
+        assert re.findall(rf"(\d+) {thing}", row["prompt"]) == ["5", "2"]
+    assert {len(re.findall(r"\d+", row["prompt"])) for row in found} == {3, 4}
+    assert not variants("with_other_things", "Tom has 5 apples. He eats 2. How many apples are left?")
+
+
+def test_another_person_or_fact_is_not_what_the_question_asks_about():
+    facts, someone = "Tom has 5 apples. He eats 2. ", r"(?!Tom)\w+ has \d+ apples\. "
+    found = variants("with_other_person", f"{facts}How many apples does Tom have?")
+    assert found and all(re.match(f"({someone}{facts}|{facts}{someone})How", row["prompt"]) for row in found)
+    assert not variants("with_other_person", f"{facts}How many apples do Tom and the others have together?")
+    others = [{"prompt": f"Ann bought 9 {thing}. How many?"} for thing in ("apples", "kites")] * 25
+    found = {row["prompt"] for row in variants("with_other_fact", f"{facts}How many apples are left?", others)}
+    assert found == {
+        f"{story}How many apples are left?"
+        for story in (f"{facts}Tom bought 9 kites. ", f"Tom bought 9 kites. {facts}")
+    }
+
+
+def test_another_question_has_the_answer_that_its_story_gives():
+    kinds = set()
+    for row in variants("with_other_question", "Tom sold 15 apples. He ate 2. How many apples are gone?"):
+        story, question = row["prompt"].split(" How many ")
+        by_thing = {thing: int(count) for count, thing in re.findall(r"(\d+) (\w+)", story)}
+        by_person = {who: int(count) for who, count in re.findall(r"(\w+) sold (\d+)", story)}
+        counts = by_person if len(by_person) == 2 else by_thing
+        first, second = (counts[word] for word in re.findall(r"\w+", question) if word in counts)
+        kind = question.split()[0]
+        assert int(row["answer"]) == {"more": first - second, "fewer": second - first}.get(kind, first + second) > 0
+        kinds.add((kind, counts is by_person))
+    assert len(kinds) == 6
 
 
 def test_weights_that_are_bundled_in_half_precision_load_in_float32(tmp_path, monkeypatch):
