@@ -22,6 +22,7 @@ from latent_reasoning.tasks.grading.checkers import Checker, default_checker, lo
 from latent_reasoning.tasks.math.math_problems import Problem, load_problems
 
 GRADED_AT_ONCE = 1024
+SORTED_AT_ONCE = 8  # batches; a run that is killed may lose as many
 
 
 @dataclass
@@ -85,7 +86,7 @@ def evaluate_math(model: Any, tokenizer: Any, run: MathRun, folder: Path) -> dic
     checker, problems = run.load_checker(), run.problems(bad_rows, reasoner.prompt_ids)
     prompts = [reasoner.prompt_ids(problem.prompt) for problem in problems]
 
-    def answer(batch: range) -> list[dict[str, Any]]:
+    def answer(batch: list[int]) -> list[dict[str, Any]]:
         places = itertools.product(batch, range(run.num_samples))
         results = zip(places, reasoner.answer(prompts, batch, run.num_samples, run.seed), strict=True)
         return _graded([{"problem": p, "sample": s, **problems[p]._asdict(), **r} for (p, s), r in results], checker)
@@ -94,12 +95,15 @@ def evaluate_math(model: Any, tokenizer: Any, run: MathRun, folder: Path) -> dic
         record = on_main(lambda: RunRecord.claim(folder, _settings(reasoner, run, problems, checker)))
         on_main(lambda: _grade_again(record, checker))  # the grader may have been mended since
         done = on_main(record.samples.count)
-        size = min(run.batch_size, MAX_SAMPLES // run.num_samples)
-        batches = [range(start, min(start + size, len(problems))) for start in range(done, len(problems), size)]
+        batches = _batches_by_length(prompts, done, min(run.batch_size, MAX_SAMPLES // run.num_samples))
+        waiting: list[dict[str, Any]] = []  # the record is in the problems' order, with no gap
         with tqdm(total=len(problems), initial=done, unit="problem", disable=not is_main_process() or None) as progress:
             for batch, samples in shared_out(answer, batches):
-                if is_main_process():
-                    record.samples.append(samples)
+                waiting = sorted(waiting + samples, key=lambda sample: sample["problem"])
+                if waiting[-1]["problem"] + 1 == done + len(waiting) // run.num_samples:
+                    if is_main_process():
+                        record.samples.append(waiting)
+                    done, waiting = waiting[-1]["problem"] + 1, []
                 progress.update(len(batch))
         return on_main(lambda: _conclude(record, checker, bad_rows.messages))
 
@@ -118,6 +122,13 @@ def regrade(folder: Path, checker_name: str | None = None) -> dict[str, Any]:
     with results_folder(folder, MATH):
         _grade_again(record, checker)
         return _conclude(record, checker, record.read_results().get("skipped", []))
+
+
+def _batches_by_length(prompts: list[list[int]], first: int, size: int) -> list[list[int]]:
+    """The numbers of the prompts from the `first` on. Those of a batch are about as long, which saves padding."""
+    numbers, span = range(first, len(prompts)), size * min(size, SORTED_AT_ONCE)
+    order = sorted(numbers, key=lambda number: ((number - first) // span, len(prompts[number])))
+    return [order[start : start + size] for start in range(0, len(order), size)]
 
 
 def _grade_again(record: RunRecord, checker: Checker) -> None:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -80,7 +81,9 @@ class LatentReasoner:
         return self.model.encode_prompt(question, self.tokenizer, chat_template_kwargs=self.variables, **self.options)
 
     @torch.inference_mode()
-    def answer(self, prompts: list[list[int]], batch: range, num_samples: int, seed: int) -> list[dict[str, Any]]:
+    def answer(
+        self, prompts: list[list[int]], batch: Sequence[int], num_samples: int, seed: int
+    ) -> list[dict[str, Any]]:
         """`num_samples` results for each of the `prompts` whose index is in `batch`."""
         inputs = pad_left([prompts[index] for index in batch], self.tokenizer, self.model.device)
         options = {"seed": seed, "num_return_sequences": num_samples, "tokenizer": self.tokenizer, **self.options}
@@ -142,7 +145,9 @@ class TextReasoner:
         return ids
 
     @torch.inference_mode()
-    def answer(self, prompts: list[list[int]], batch: range, num_samples: int, seed: int) -> list[dict[str, Any]]:
+    def answer(
+        self, prompts: list[list[int]], batch: Sequence[int], num_samples: int, seed: int
+    ) -> list[dict[str, Any]]:
         inputs = pad_left([prompts[index] for index in batch], self.tokenizer, self.model.device)
         width = inputs["input_ids"].shape[1]
         options = {"num_return_sequences": num_samples, "pad_token_id": self.tokenizer.pad_token_id, **self.options}

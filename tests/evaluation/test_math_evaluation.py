@@ -13,10 +13,13 @@ from latent_reasoning.cli.main import main
 from latent_reasoning.evaluation import pass_at_k
 from latent_reasoning.evaluation.evaluate_metrics import MathAccuracy, PassAtK, SelfConsistency, TrajectoryDiversity
 from latent_reasoning.evaluation.math_metrics import summarize, trajectory_diversity
+from latent_reasoning.evaluation.math_run import MathRun, evaluate_math
+from latent_reasoning.evaluation.reasoners import LatentReasoner
 from latent_reasoning.runtime.folders import locked
 from latent_reasoning.tasks.grading.checkers import Checker
 from latent_reasoning.tasks.math import math_problems
 from latent_reasoning.tasks.math.math_problems import load_problems
+from tests.support.tiny_models import tiny_atf
 
 
 def evaluate(folder, flags="", data="arithmetic"):
@@ -107,6 +110,20 @@ def test_a_record_cut_off_anywhere_continues_to_the_same_samples(tmp_path, capsy
     assert evaluate(tmp_path, f"{flags} --stop_margin 1") == 1
     assert "other settings (stop_margin)" in capsys.readouterr().err
     assert file.read_text() == before
+
+
+def test_prompts_of_one_length_share_a_batch_and_the_record_keeps_the_files_order(tmp_path, monkeypatch):
+    questions = ["1", "1 + 2 + 3 + 4", "1 + 2", "1 + 2 + 3", "2"]
+    (tmp_path / "a.csv").write_text("question,answer\n" + "".join(f"{question},1\n" for question in questions))
+    batches, answer = [], LatentReasoner.answer
+    monkeypatch.setattr(LatentReasoner, "answer", lambda *args: batches.append(args[2]) or answer(*args))
+    model, found = tiny_atf(), []
+    for size in (2, 1):
+        run = MathRun(str(tmp_path / "a.csv"), num_samples=2, batch_size=size, generation={"max_new_tokens": 3})
+        evaluate_math(*model, run, tmp_path / str(size))
+        found.append(samples(tmp_path / str(size)))
+    assert batches == [[0, 2], [3, 1], [4], [0], [1], [2], [3], [4]]
+    assert found[0] == found[1] and [sample["prompt"] for sample in found[0][::2]] == questions
 
 
 def test_saved_texts_are_graded_again_without_the_model(tmp_path):
