@@ -24,6 +24,7 @@ crvae:
   vocab_size: 2048
   merge_phrases: false
   hide_numbers: true
+  mark_end: true
   chunk_size: auto
   keep_order: true
   registers_per_chunk: 1
@@ -49,8 +50,7 @@ num_flow_times: 16
 thought_loss_weight: 3
 stop_loss_weight: 0.5
 thought_noise: 0.5
-thought_swap_rate: 0.25
-thought_miscount_rate: 0.3
+wrong_plan_rate: 0.1
 reading_steps: 60
 num_flow_steps: 8
 thought_guidance: 2

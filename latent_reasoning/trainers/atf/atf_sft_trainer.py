@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import torch
 from datasets import Dataset, concatenate_datasets
 from peft import PeftConfig
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import PreTrainedTokenizerBase, set_seed
 from transformers.integrations import is_deepspeed_zero3_enabled, is_fsdp_enabled
 from transformers.trainer_utils import TrainOutput
@@ -28,6 +28,7 @@ from latent_reasoning.modeling.core.options import Count, Natural, Share, Weight
 from latent_reasoning.modeling.core.portable import weights_digest
 from latent_reasoning.modeling.core.prompts import tokenize_prompts, tokenize_texts
 from latent_reasoning.modeling.core.text_options import default_max_new_tokens
+from latent_reasoning.modeling.thoughts.atf.crvae_link import records_crvae
 from latent_reasoning.modeling.thoughts.atf.modeling_atf import NUM_MARKERS, ATFForCausalLM
 from latent_reasoning.modeling.thoughts.atf.modeling_crvae import CRVAEModel
 from latent_reasoning.trainers.atf.encoding import encode_dataset
@@ -69,9 +70,9 @@ class ATFSFTConfig(TraceConfig):
             "Only the thoughts tell the answer then, so that a backbone which can do without them learns to read them."
         },
     )
-    thought_miscount_rate: Share = field(
+    wrong_plan_rate: Share = field(
         default=0.0,
-        metadata={"help": "The share of training rows whose answer follows a chunk's thoughts too many or too few."},
+        metadata={"help": "The share of training rows that get another row's thoughts and keep their own answer."},
     )
     head_warmup_steps: Natural = field(
         default=0,
@@ -116,10 +117,10 @@ class ATFSFTTrainer(BaseTrainer):
         self.thinks = atf.config.max_thoughts > 0
         if args.head_warmup_steps and self.thinks and atf.config.next_chunk_bytes and not atf.config.thought_history:
             raise ValueError("`head_warmup_steps` trains without the backbone, so a guess needs a `thought_history`.")
-        if args.thought_miscount_rate and self.thinks and atf.config.next_chunk_bytes:
-            raise ValueError("`thought_miscount_rate` adds thoughts that have no text for `next_chunk_bytes` to guess.")
-        if (args.reading_steps or args.thought_miscount_rate) and kwargs.get("data_collator"):
-            raise ValueError("`reading_steps` and `thought_miscount_rate` remake batches, so take no `data_collator`.")
+        if args.wrong_plan_rate and self.thinks and atf.config.next_chunk_bytes:
+            raise ValueError("`wrong_plan_rate` brings in thoughts without the text that `next_chunk_bytes` guesses.")
+        if (args.reading_steps or args.wrong_plan_rate) and kwargs.get("data_collator"):
+            raise ValueError("`reading_steps` and `wrong_plan_rate` remake batches, so take no `data_collator`.")
         train_dataset = self._with_registers(train_dataset, args)
         if atf.config.crvae_mean is None and self.thinks:  # a trained model keeps its own scale
             atf.config.crvae_mean, atf.config.crvae_scale = register_statistics(train_dataset)
@@ -142,14 +143,14 @@ class ATFSFTTrainer(BaseTrainer):
         if self.args.head_warmup_steps and model.config.thought_history:
             model.next_chunk.from_history.requires_grad_(False)  # batches this small would only make it forget
         optimizer = super().create_optimizer(*args, **kwargs)
-        rates = {model.own_modules: self.args.head_learning_rate, ("thought_in",): self.args.thought_in_learning_rate}
-        for names, rate in rates.items():
-            own = {weight for name in names for weight in model.get_submodule(name).parameters()}
-            for group in list(optimizer.param_groups) if is_new and rate is not None else []:
-                weights, group["params"] = group["params"], [w for w in group["params"] if w not in own]
-                moved = [w for w in weights if w in own]
-                if moved or names == model.own_modules:  # FSDP2 loads only one empty group, and stored runs have one
-                    optimizer.add_param_group({**group, "params": moved, "lr": rate})
+        if is_new and self.args.head_learning_rate is not None:
+            own = nn.ModuleList(map(model.get_submodule, model.own_modules))
+            for group in _take_weights(optimizer, own):
+                optimizer.add_param_group(group | {"lr": self.args.head_learning_rate})
+        if is_new and self.args.thought_in_learning_rate is not None:
+            for group in _take_weights(optimizer, model.thought_in):
+                if group["params"]:  # FSDP2 loads only one empty group, and there may be one already
+                    optimizer.add_param_group(group | {"lr": self.args.thought_in_learning_rate})
         return optimizer
 
     def floating_point_ops(self, inputs: dict[str, Tensor]) -> int:
@@ -172,7 +173,7 @@ class ATFSFTTrainer(BaseTrainer):
     def _for_reading(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         model, args, step = self.core_model, self.args, self.state.global_step
         is_early = step < min(args.reading_steps, self.state.max_steps // 8)
-        if not (self.thinks and (is_early or args.thought_miscount_rate)):
+        if not (self.thinks and (is_early or args.wrong_plan_rate)):
             return batch
         rows = take_apart(model.config, batch)
         # A resumed run fetches its first batch before it restores the global generators.
@@ -181,13 +182,11 @@ class ATFSFTTrainer(BaseTrainer):
         if is_early:
             new = lessons.with_other_questions(rows, self.train_dataset["prompt_ids"], self._is_told)
         else:
-            new = lessons.with_wrong_counts(rows, args.thought_miscount_rate)
-        counts = model.count_targets(new["labels"], new["thought_mask"])
-        counts[1] = batch["counts"][1]  # or the few stops that reading leaves would drown the text's gradient
-        return {**batch, **new, "counts": counts}
+            new = lessons.with_other_plans(rows, self.train_dataset["registers"], args.wrong_plan_rate)
+        return {**batch, **new, "counts": model.count_targets(new["labels"], new["thought_mask"])}
 
     def _is_told(self, token: int) -> bool:
-        hides_numbers = _has_crvae(self.core_model) and self.core_model.get_crvae().config.hide_numbers
+        hides_numbers = records_crvae(self.core_model.config) and self.core_model.get_crvae().config.hide_numbers
         return not (hides_numbers and any(map(str.isdigit, self.processing_class.decode([token]))))
 
     def _with_registers(self, dataset: Dataset | None, args: ATFSFTConfig) -> Dataset:
@@ -200,7 +199,7 @@ class ATFSFTTrainer(BaseTrainer):
         if "registers" in dataset.column_names:
             _check_encoded(dataset, config.latent_dim)
             return dataset
-        if not _has_crvae(self.core_model):
+        if not records_crvae(self.core_model.config):
             raise ValueError("The data set has no `registers` column, so the trainer needs a `crvae` to encode it.")
         if is_fsdp_enabled() or is_deepspeed_zero3_enabled():  # then `from_pretrained` gives no process whole weights
             raise ValueError(
@@ -283,8 +282,13 @@ def register_statistics(encoded: Dataset) -> tuple[list[float], float]:
     return registers.mean(0).tolist(), float(np.sqrt(registers.var(0).mean())) or 1.0
 
 
-def _has_crvae(model: ATFForCausalLM) -> bool:
-    return model.config.crvae_hub_id is not None or model.config.crvae_subfolder is not None
+def _take_weights(optimizer: torch.optim.Optimizer, module: nn.Module) -> list[dict[str, Any]]:
+    """Takes the module's weights out of each of the optimiser's groups, and returns them with that group's options."""
+    own, taken = set(module.parameters()), []
+    for group in optimizer.param_groups:
+        taken.append({**group, "params": [weight for weight in group["params"] if weight in own]})
+        group["params"] = [weight for weight in group["params"] if weight not in own]
+    return taken
 
 
 def _replace_crvae(model: ATFForCausalLM, crvae: CRVAEModel | str | os.PathLike) -> None:

@@ -2,12 +2,12 @@
 
 A pretrained backbone guesses most of a plan from the question, so thoughts gain it little, and it learns to skip them.
 Rows with no question at all do not mend that: what it learns to read in so short a context, it misses in a long one.
-The head's targets stay the thoughts that are fed in.
 """
 
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import torch
@@ -17,12 +17,13 @@ from latent_reasoning.modeling.thoughts.atf.modeling_atf import NUM_MARKERS
 from latent_reasoning.modeling.thoughts.backbone_wrapper import IGNORE
 from latent_reasoning.trainers.atf.thought_batches import Parts, lay_out
 
+FOREIGN = "foreign_rows"
 OTHER_QUESTIONS = 0.75  # the remaining rows keep their own, so that the backbone still learns to answer one
 
 
 @dataclass
 class Lessons:
-    """Each method lays `rows` out as a batch. It leaves a row as it is rather than make it longer than `limit`."""
+    """Each method lays `rows` out as a batch, and leaves a row as it is rather than make it longer than `limit`."""
 
     config: Any
     limit: float
@@ -32,31 +33,23 @@ class Lessons:
     def with_other_questions(
         self, rows: list[Parts], prompts: Sequence[list[int]], is_told: Callable[[int], bool]
     ) -> dict[str, Tensor]:
-        """Most rows get one of the `prompts`. Their only labels are the answer's tokens that a thought `is_told`."""
-        rows, labels = list(rows), {}
-        for n, (_, thoughts, answer) in enumerate(rows):
-            prompt = self.rng.choice(prompts)
+        """Most rows get one of the `prompts`. Of their answers, only the tokens that a thought `is_told` are labels."""
+        others = [(self.rng.choice(prompts), thoughts, answer) for _, thoughts, answer in rows]
+        batch = self._mix(rows, others, OTHER_QUESTIONS)
+        for labels, (prompt, thoughts, answer) in compress(zip(batch["labels"], others, strict=True), batch[FOREIGN]):
             start = len(prompt) + len(thoughts) + NUM_MARKERS
-            if self.rng.random() < OTHER_QUESTIONS and start + len(answer) <= self.limit:
-                rows[n] = prompt, thoughts, answer
-                labels[n] = [IGNORE] * start + [token if is_told(token) else IGNORE for token in answer]
-        batch = lay_out(self.config, rows, self.label_prompts)
-        for n, row in labels.items():
-            batch["labels"][n, : len(row)] = torch.tensor(row)
+            labels[start : start + len(answer)] = torch.tensor(
+                [token if is_told(token) else IGNORE for token in answer]
+            )
         return batch
 
-    def with_wrong_counts(self, rows: list[Parts], share: float) -> dict[str, Tensor]:
-        """This share of the rows get a chunk's thoughts too many or too few. The labels still say where to stop."""
-        rows, stops, size = list(rows), {}, self.config.crvae_registers_per_chunk
-        chunks = torch.cat([thoughts for _, thoughts, _ in rows]).split(size)
-        for n, (prompt, thoughts, answer) in enumerate(rows):
-            draw, end = self.rng.random(), len(prompt) + 1 + len(thoughts)
-            if draw < share / 2 and len(thoughts) > size:
-                rows[n], stops[n, end - size] = (prompt, thoughts[:-size], answer), self.config.latent_token_id
-            elif share / 2 <= draw < share and len(thoughts) and end + size + len(answer) < self.limit:
-                longer = torch.cat([thoughts, self.rng.choice(chunks)])
-                rows[n], stops[n, end] = (prompt, longer, answer), self.config.end_latent_token_id
-        batch = lay_out(self.config, rows, self.label_prompts)
-        for place, marker in stops.items():
-            batch["labels"][place] = marker
-        return batch
+    def with_other_plans(self, rows: list[Parts], plans: Sequence[list], share: float) -> dict[str, Tensor]:
+        """This share of the rows get one of the `plans` in place of their thoughts, and keep their answer."""
+        size = rows[0][1].shape[1]
+        others = [(prompt, torch.tensor(self.rng.choice(plans)).view(-1, size), answer) for prompt, _, answer in rows]
+        return self._mix(rows, others, share)
+
+    def _mix(self, rows: list[Parts], others: list[Parts], share: float) -> dict[str, Tensor]:
+        foreign = [self.rng.random() < share and NUM_MARKERS + sum(map(len, row)) <= self.limit for row in others]
+        mixed = [other if is_foreign else row for row, other, is_foreign in zip(rows, others, foreign, strict=True)]
+        return {**lay_out(self.config, mixed, self.label_prompts), FOREIGN: torch.tensor(foreign)}

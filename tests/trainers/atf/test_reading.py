@@ -1,4 +1,4 @@
-"""Batches that teach the answer to read its thoughts, and to doubt their number."""
+"""Batches that teach the answer to read its thoughts, and to doubt them."""
 
 import random
 from collections import Counter
@@ -31,38 +31,45 @@ def test_a_batch_is_taken_apart_into_its_rows(label_prompts):
     assert listed(take_apart(CONFIG, lay_out(CONFIG, rows, label_prompts))) == listed(rows)
 
 
-def lessons(limit=99, per_chunk=1):
-    config = SimpleNamespace(**vars(CONFIG), crvae_registers_per_chunk=per_chunk)
-    return Lessons(config, limit, label_prompts=False, rng=random.Random(0))
+def lessons(limit=99):
+    return Lessons(CONFIG, limit, label_prompts=False, rng=random.Random(0))
 
 
 def kinds(batch):
-    """How often each pair of ids and labels occurs, without its padding."""
-    pairs = zip(batch["input_ids"].tolist(), batch["labels"].tolist(), strict=True)
-    return Counter((tuple(filter(None, ids)), tuple(labels[: len(ids) - ids.count(PAD)])) for ids, labels in pairs)
+    """How often each row's ids and labels occur, without their padding, and whether its thoughts are foreign."""
+    rows = zip(*(batch[name].tolist() for name in ("input_ids", "labels", "foreign_rows")), strict=True)
+    return Counter((tuple(filter(None, a)), tuple(b[: len(a) - a.count(PAD)]), is_foreign) for a, b, is_foreign in rows)
 
 
 def test_a_row_with_another_question_is_judged_only_on_what_its_thoughts_tell():
     rows = [row([10], 1, [20, 21])] * 200
-    own = (10, GO, GO, END, 20, 21), (NONE, NONE, GO, END, 20, 21)
-    other = (11, 12, GO, GO, END, 20, 21), (NONE,) * 6 + (21,)
+    own = (10, GO, GO, END, 20, 21), (NONE, NONE, GO, END, 20, 21), False
+    other = (11, 12, GO, GO, END, 20, 21), (NONE, NONE, NONE, GO, END, NONE, 21), True
     batch = lessons().with_other_questions(rows, [[11, 12]], is_told=lambda token: token != 20)
     assert kinds(batch) == pytest.approx({own: 50, other: 150}, abs=20)
     assert kinds(lessons(limit=6).with_other_questions(rows, [[11, 12]], bool)) == {own: 200}
 
 
-def test_a_wrong_number_of_thoughts_keeps_the_labels_of_the_right_one():
-    rows = [row([10], 2, [20])] * 200
-    fewer = (10, GO, GO, END, 20), (NONE, NONE, GO, GO, 20)
-    same = (10, GO, GO, GO, END, 20), (NONE, NONE, GO, GO, END, 20)
-    more = (10, GO, GO, GO, GO, END, 20), (NONE, NONE, GO, GO, END, END, 20)
-    assert kinds(lessons().with_wrong_counts(rows, 0.5)) == pytest.approx({fewer: 50, same: 100, more: 50}, abs=20)
-    assert set(kinds(lessons(limit=6).with_wrong_counts(rows, 0.5))) == {fewer, same}
+def test_a_row_with_another_plan_keeps_its_answer_and_stops_where_that_plan_ends():
+    rows, plans = [row([10], 1, [20])] * 200, [[[7.0], [8.0]]]
+    own = (10, GO, GO, END, 20), (NONE, NONE, GO, END, 20), False
+    other = (10, GO, GO, GO, END, 20), (NONE, NONE, GO, GO, END, 20), True
+    batch = lessons().with_other_plans(rows, plans, 0.25)
+    assert kinds(batch) == pytest.approx({own: 150, other: 50}, abs=20)
+    assert batch["thoughts"][batch["foreign_rows"]].unique(dim=0).tolist() == plans
+    assert kinds(lessons(limit=5).with_other_plans(rows, plans, 0.25)) == {own: 200}
 
 
-def test_thoughts_are_miscounted_by_whole_chunks():
-    batch = lessons(per_chunk=4).with_wrong_counts([row([10], 8, [20])] * 30, 0.7)
-    assert set(batch["thought_mask"].sum(1).tolist()) == {4, 8, 12}
+def test_a_row_with_no_thoughts_may_lend_its_plan():
+    assert not lessons().with_other_plans([row([10], 1, [20])] * 9, [[]], 0.5)["thought_mask"].any(1).all()
+
+
+def test_the_head_does_not_learn_the_thoughts_of_a_foreign_row():
+    model = tiny_atf(head_type="mse")[0]
+    own, foreign = (([n], torch.randn(n - 9, LATENT_DIM), [12]) for n in (10, 11))
+    alone = model(**lay_out(model.config, [own]))
+    both = model(**lay_out(model.config, [foreign, own]), foreign_rows=torch.tensor([True, False]))
+    torch.testing.assert_close(3 * both.losses["thought_loss"], alone.losses["thought_loss"])
 
 
 def trainer_for(folder, **options):
@@ -77,17 +84,17 @@ def trainer_for(folder, **options):
 def test_reading_takes_the_first_updates_and_at_most_an_eighth(reading_steps, changed, tmp_path):
     trainer, steps = trainer_for(tmp_path, reading_steps=reading_steps, gradient_accumulation_steps=4), set()
 
-    def note_a_row_without_a_stop(model, _, batch):
-        if not model.is_marker(batch["labels"]).any():
+    def note_a_foreign_row(model, _, batch):
+        if batch.get("foreign_rows", False):
             steps.add(trainer.state.global_step)
 
-    trainer.model.register_forward_pre_hook(note_a_row_without_a_stop, with_kwargs=True)
+    trainer.model.register_forward_pre_hook(note_a_foreign_row, with_kwargs=True)
     trainer.train()
     assert steps == changed
 
 
 def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path):
-    options = {"reading_steps": 2, "thought_miscount_rate": 0.9, "save_strategy": "steps", "save_steps": 1}
+    options = {"reading_steps": 2, "wrong_plan_rate": 0.9, "save_strategy": "steps", "save_steps": 1}
     options |= {"head_learning_rate": 1e-3, "thought_in_learning_rate": 1e-4}
     whole, resumed = (trainer_for(tmp_path, **options) for _ in range(2))
     whole.train()

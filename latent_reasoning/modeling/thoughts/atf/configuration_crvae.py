@@ -17,6 +17,8 @@ class CRVAEConfig(WrapperConfig):
             order. Short runs need it to return numbers exactly.
         hide_numbers: Reads every number of a rationale as `#`. The thoughts then hold the plan, and the arithmetic is
             left to the written answer.
+        mark_end: Leaves the last line without its line end, where chunks are cut at lines. A thought then tells whether
+            it is the last, so that the head draws the length of a plan along with its steps.
         registers_per_chunk: Registers after each chunk, once any curriculum has ended.
         kl_weight: β in the ELBO.
         kl_floor: Nats per dimension below which the KL term has no gradient; this keeps registers in use.
@@ -30,6 +32,7 @@ class CRVAEConfig(WrapperConfig):
     chunk_by: Annotated[str, one_of("tokens", "lines", "numbers")] = "tokens"
     keep_order: Flag = False
     hide_numbers: Flag = False
+    mark_end: Flag = False
     registers_per_chunk: int = 4
     kl_weight: Weight = 1e-3
     kl_floor: Weight = 0.5

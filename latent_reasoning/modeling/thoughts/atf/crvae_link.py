@@ -64,6 +64,10 @@ class CRVAELink:
         return os.path.isdir(f"{self.source}/{self._subfolder(config)}")
 
 
+def records_crvae(config: ATFConfig) -> bool:
+    return config.crvae_hub_id is not None or config.crvae_subfolder is not None
+
+
 def require_crvae_fits(crvae_config: PreTrainedConfig, config: ATFConfig) -> None:
     if crvae_config.model_type != "crvae":
         raise ValueError(f"`crvae` must be a CR-VAE, got a model of type `{crvae_config.model_type}`.")

@@ -92,11 +92,13 @@ class ATFForCausalLM(ThoughtModel):
         thoughts: Tensor,
         thought_mask: Tensor,
         counts: Tensor | None = None,
+        foreign_rows: Tensor | None = None,
         **batch: Any,
     ) -> ThoughtLoss:
         """Eq. 5 plus the stop loss, on normalised `thoughts`.
 
         `counts` is what the text, stop and thought losses are divided by; by default, their numbers of targets.
+        `foreign_rows` `[B]` is true where the thoughts belong to another prompt, so that the head must not learn them.
         """
         present = present_thoughts(thoughts, thought_mask)
         fed = thoughts.index_put((present,), self.perturb(thoughts[present]))
@@ -108,7 +110,10 @@ class ATFForCausalLM(ThoughtModel):
         num_text, num_stops, num_thoughts = counts.clamp(min=1e-6)
         text = (token_losses * ~is_stop).sum() / num_text
         stop = (token_losses * is_stop).sum() / num_stops
-        thought = self.thought_head(conditions, thoughts[present]).sum() / num_thoughts
+        thought_losses = self.thought_head(conditions, thoughts[present])
+        if foreign_rows is not None:
+            thought_losses = thought_losses * ~foreign_rows[:, None].expand_as(present)[present]
+        thought = thought_losses.sum() / num_thoughts
         further = {name: total / num_thoughts for name, total in further.items()}
         loss = text + self.config.thought_loss_weight * thought + self.config.stop_loss_weight * stop
         losses = {"text_loss": text, "thought_loss": thought, "stop_loss": stop, **further}

@@ -233,7 +233,7 @@ def cut_rationales(
     """The token ids of each chunk of each rationale."""
     if config.hide_numbers:
         rationales = [re.sub(NUMBER, "#", text) for text in rationales]
-    pieces = [_pieces(text, config.chunk_by) for text in rationales]
+    pieces = [_pieces(text, config) for text in rationales]
     distinct = list({piece for row in pieces for piece in row})
     ids, size = dict(zip(distinct, tokenize_texts(distinct, tokenizer), strict=True)), config.chunk_size
     return [[ids[p][i : i + size] for p in row for i in range(0, len(ids[p]), size)] for row in pieces]
@@ -284,10 +284,12 @@ def _sample(mean: Tensor, log_variance: Tensor) -> Tensor:
     return mean + (0.5 * log_variance).exp() * torch.randn_like(mean)
 
 
-def _pieces(text: str, chunk_by: str) -> list[str]:
-    if chunk_by == "tokens":
+def _pieces(text: str, config: CRVAEConfig) -> list[str]:
+    if config.chunk_by == "tokens":
         return [clean_text(text)]
     lines = [f"{line.strip()}\n" for line in text.splitlines() if line.strip()]
-    if chunk_by == "lines":
+    if config.mark_end:
+        lines[-1:] = map(str.strip, lines[-1:])
+    if config.chunk_by == "lines":
         return lines
     return [piece for line in lines for piece in re.split(NUMBER_START, line) if piece]

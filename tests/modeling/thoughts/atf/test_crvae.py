@@ -53,6 +53,12 @@ def test_token_chunks_have_the_given_size():
     assert crvae.tokenize(["1"], ["1234567"], tokenizer)["chunk_index"] == [[0, 1, 1, 1, 2, 2, 2, 3]]
 
 
+@pytest.mark.parametrize(("mark_end", "last"), [(False, "3+4=7\n"), (True, "3+4=7")])
+def test_only_a_marked_end_lacks_its_line_end(mark_end, last):
+    crvae, _ = tiny_crvae(mark_end=mark_end, registers_per_chunk=1)
+    assert crvae.chunk_texts(["1+2=3\n3+4=7", "3+4=7 \r\n\n"]) == [["1+2=3\n", last], [last]]
+
+
 def test_the_loss_is_the_elbo_of_a_decoder_that_sees_only_registers(crvae):
     crvae.config.kl_weight, crvae.config.kl_floor = 0.3, 0.0
     tokenizer, embed = crvae.saved_tokenizer, crvae.get_input_embeddings()
