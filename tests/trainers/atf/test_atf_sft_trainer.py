@@ -219,10 +219,3 @@ def test_a_lora_runs_checkpoint_finds_the_crvae_in_its_base(tmp_path):
     ATFSFTTrainer(model, args, sums(8), peft_config=LoraConfig(r=2), crvae=crvae).train()
     found = AutoModel.from_pretrained(tmp_path / "checkpoint-2").get_crvae()
     torch.testing.assert_close(found.state_dict(), crvae.state_dict(), atol=0, rtol=0)
-
-
-def test_swapped_thoughts_are_other_problems_and_only_in_training():
-    model, thoughts = tiny_atf(thought_swap_rate=0.4)[0], torch.arange(2000.0)[:, None].expand(-1, 4)
-    assert torch.equal(model.eval().perturb(thoughts), thoughts)
-    moved = (model.train().perturb(thoughts) - thoughts)[:, 0].abs()
-    assert set(moved.tolist()) == {0, 1000} and (moved > 0).float().mean() == pytest.approx(0.4, abs=0.05)

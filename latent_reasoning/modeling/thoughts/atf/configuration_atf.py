@@ -34,8 +34,6 @@ class ATFConfig(ThoughtConfig):
         stop_loss_weight: The weight of the stop loss.
         thought_noise: In training, half of the thoughts that are fed in get noise with a standard deviation up to
             this, so that the model learns to go on from imperfect ones. Targets stay clean.
-        thought_swap_rate: In training, this share of the thoughts that are fed in is another problem's, so that the
-            answer learns to follow a thought only as far as it fits the question. Targets stay the problem's own.
         next_chunk_bytes: Conditions the head on a guess at this many bytes of the next chunk's text, which has a
             cross-entropy of its own. With 0, as in the paper, the head sees the state.
         next_chunk_hidden_size: The width of the networks that make that guess.
@@ -60,7 +58,6 @@ class ATFConfig(ThoughtConfig):
     thought_loss_weight: Weight = 1.0
     stop_loss_weight: Weight = 1.0
     thought_noise: Weight = 0.0
-    thought_swap_rate: Share = 0.0
     next_chunk_bytes: Annotated[int, whole(0, 1024)] = 0
     next_chunk_hidden_size: Count = 256
     thought_history: Annotated[int, whole(0, 64)] = 0

@@ -183,9 +183,6 @@ class ATFForCausalLM(ThoughtModel):
 
     def perturb(self, thoughts: Tensor) -> Tensor:
         """In training, makes the gold thoughts `[N, latent_dim]` as unreliable as the head's own will be."""
-        if self.training and self.config.thought_swap_rate:
-            is_swapped = torch.rand_like(thoughts[..., :1]) < self.config.thought_swap_rate
-            thoughts = thoughts.roll(len(thoughts) // 2, dims=0).where(is_swapped, thoughts)
         if self.training and self.config.thought_noise:
             std = (2 * torch.rand_like(thoughts[..., :1]) - 1).clamp(min=0) * self.config.thought_noise
             thoughts = thoughts + std * torch.randn_like(thoughts)
