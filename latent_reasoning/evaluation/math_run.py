@@ -22,7 +22,6 @@ from latent_reasoning.tasks.grading.checkers import Checker, default_checker, lo
 from latent_reasoning.tasks.math.math_problems import Problem, load_problems
 
 GRADED_AT_ONCE = 1024
-SORTED_AT_ONCE = 8  # batches; a run that is killed may lose as many
 
 
 @dataclass
@@ -94,17 +93,17 @@ def evaluate_math(model: Any, tokenizer: Any, run: MathRun, folder: Path) -> dic
     with results_folder(folder, MATH):
         record = on_main(lambda: RunRecord.claim(folder, _settings(reasoner, run, problems, checker)))
         on_main(lambda: _grade_again(record, checker))  # the grader may have been mended since
-        done = on_main(record.samples.count)
-        batches = _batches_by_length(prompts, done, min(run.batch_size, MAX_SAMPLES // run.num_samples))
-        waiting: list[dict[str, Any]] = []  # the record is in the problems' order, with no gap
-        with tqdm(total=len(problems), initial=done, unit="problem", disable=not is_main_process() or None) as progress:
+        done = on_main(lambda: {samples[0]["problem"] for samples in record.samples})
+        # Prompts of one length need no padding, and with the longest first a lack of memory shows at once.
+        left = sorted((p for p in range(len(problems)) if p not in done), key=lambda p: -len(prompts[p]))
+        size = min(run.batch_size, MAX_SAMPLES // run.num_samples)
+        batches = [left[start : start + size] for start in range(0, len(left), size)]
+        with tqdm(total=len(problems), initial=len(done), unit="problem", disable=not is_main_process() or None) as bar:
             for batch, samples in shared_out(answer, batches):
-                waiting = sorted(waiting + samples, key=lambda sample: sample["problem"])
-                if waiting[-1]["problem"] + 1 == done + len(waiting) // run.num_samples:
-                    if is_main_process():
-                        record.samples.append(waiting)
-                    done, waiting = waiting[-1]["problem"] + 1, []
-                progress.update(len(batch))
+                if is_main_process():
+                    record.samples.append(samples)
+                bar.update(len(batch))
+        on_main(lambda: record.samples.sort("problem"))
         return on_main(lambda: _conclude(record, checker, bad_rows.messages))
 
 
@@ -122,13 +121,6 @@ def regrade(folder: Path, checker_name: str | None = None) -> dict[str, Any]:
     with results_folder(folder, MATH):
         _grade_again(record, checker)
         return _conclude(record, checker, record.read_results().get("skipped", []))
-
-
-def _batches_by_length(prompts: list[list[int]], first: int, size: int) -> list[list[int]]:
-    """The numbers of the prompts from the `first` on. Those of a batch are about as long, which saves padding."""
-    numbers, span = range(first, len(prompts)), size * min(size, SORTED_AT_ONCE)
-    order = sorted(numbers, key=lambda number: ((number - first) // span, len(prompts[number])))
-    return [order[start : start + size] for start in range(0, len(order), size)]
 
 
 def _grade_again(record: RunRecord, checker: Checker) -> None:

@@ -41,6 +41,10 @@ class Journal:
         with replacing(self.file) as draft, draft.open("wb") as file:
             file.writelines(map(_line, values))
 
+    def sort(self, field: str) -> None:
+        """Orders the entries by this field of their first lines."""
+        self.replace(itertools.chain.from_iterable(sorted(self, key=lambda entry: entry[0][field])))
+
     def _whole_entries(self) -> Iterator[list[bytes]]:
         with self.file.open("rb") as file:
             while len(lines := list(itertools.islice(file, self.size))) == self.size and lines[-1].endswith(b"\n"):

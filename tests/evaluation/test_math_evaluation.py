@@ -122,7 +122,12 @@ def test_prompts_of_one_length_share_a_batch_and_the_record_keeps_the_files_orde
         run = MathRun(str(tmp_path / "a.csv"), num_samples=2, batch_size=size, generation={"max_new_tokens": 3})
         evaluate_math(*model, run, tmp_path / str(size))
         found.append(samples(tmp_path / str(size)))
-    assert batches == [[0, 2], [3, 1], [4], [0], [1], [2], [3], [4]]
+    assert batches == [[1, 3], [2, 0], [4], [1], [3], [2], [0], [4]]
+    file = tmp_path / "1/samples.jsonl"
+    lines = file.read_text().splitlines(keepends=True)
+    file.write_text("".join(lines[6:8] + lines[2:4]))
+    evaluate_math(*model, run, tmp_path / "1")
+    assert batches[8:] == [[2], [0], [4]] and samples(tmp_path / "1") == found[1]
     assert found[0] == found[1] and [sample["prompt"] for sample in found[0][::2]] == questions
 
 
