@@ -117,8 +117,8 @@ class ATFSFTTrainer(BaseTrainer):
         self.thinks = atf.config.max_thoughts > 0
         if args.head_warmup_steps and self.thinks and atf.config.next_chunk_bytes and not atf.config.thought_history:
             raise ValueError("`head_warmup_steps` trains without the backbone, so a guess needs a `thought_history`.")
-        if args.wrong_plan_rate and self.thinks and atf.config.next_chunk_bytes:
-            raise ValueError("`wrong_plan_rate` brings in thoughts without the text that `next_chunk_bytes` guesses.")
+        if (args.reading_steps or args.wrong_plan_rate) and self.thinks and atf.config.next_chunk_bytes:
+            raise ValueError("`reading_steps` and `wrong_plan_rate` would teach `next_chunk_bytes` other rows' text.")
         if (args.reading_steps or args.wrong_plan_rate) and kwargs.get("data_collator"):
             raise ValueError("`reading_steps` and `wrong_plan_rate` remake batches, so take no `data_collator`.")
         train_dataset = self._with_registers(train_dataset, args)

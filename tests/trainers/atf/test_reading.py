@@ -103,6 +103,12 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path):
     assert sum(not group["params"] for group in whole.optimizer.param_groups) <= 1  # FSDP2 loads no more
 
 
+@pytest.mark.parametrize("option", [{"reading_steps": 1}, {"wrong_plan_rate": 0.1}])
+def test_a_guess_is_not_taught_another_rows_text(option, tmp_path):
+    with pytest.raises(ValueError, match="other rows' text"):
+        ATFSFTTrainer(tiny_atf(next_chunk_bytes=4)[0], quick_args(ATFSFTConfig, tmp_path, **option))
+
+
 def test_a_collator_of_ones_own_is_refused(tmp_path):
     with pytest.raises(ValueError, match="take no `data_collator`"):
         ATFSFTTrainer(tiny_atf()[0], quick_args(ATFSFTConfig, tmp_path, reading_steps=1), data_collator=dict)
