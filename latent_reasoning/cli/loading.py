@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer, PreTrainedConfig
-from transformers.utils import find_adapter_config_file, logging
+from transformers.utils import logging
 
 from latent_reasoning.checkpoints import FOLDER, bundled_names, locate
 from latent_reasoning.hub_cards.card import is_hub_id
@@ -17,6 +17,7 @@ from latent_reasoning.modeling.core.checkpoint_files import (
     require_whole_template,
 )
 from latent_reasoning.modeling.core.portable import USE_KERNELS
+from latent_reasoning.modeling.thoughts.lora_base import find_base
 from latent_reasoning.pipelines.latent_reasoning_pipeline import LatentReasoningPipeline
 from latent_reasoning.runtime.hardware import has_fast_bf16
 from latent_reasoning.serving.engines.gguf_backbone import GGUFBackboneConfig
@@ -40,11 +41,12 @@ def load_model(model: str, trust_remote_code: bool = False, exact: bool = False)
     # The bundled models are too small to gain from bfloat16, and their figures were measured in float32.
     dtype = torch.bfloat16 if has_fast_bf16() and not exact and Path(model).parent != FOLDER else torch.float32
     saved = PreTrainedConfig.get_config_dict(model)[0]
+    if not saved and (base := find_base(model, {})):
+        saved = PreTrainedConfig.get_config_dict(base)[0]
     if (saved.get("text_config") or saved).get("model_type") == GGUFBackboneConfig.model_type:
         dtype = torch.float32  # which llama.cpp takes and gives
-    is_ours = find_adapter_config_file(model) or "format_version" in saved
     options = {"trust_remote_code": trust_remote_code, "dtype": dtype, "use_kernels": USE_KERNELS}
-    if is_ours:
+    if "format_version" in saved:
         loaded = AutoModel.from_pretrained(model, **options)
     else:
         with naming_damage(model, {}):

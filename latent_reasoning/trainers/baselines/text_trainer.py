@@ -67,7 +67,8 @@ class TextTrainer(PortableTrainer, SFTTrainer):
             "train_dataset": tokenize(train_dataset),
             "eval_dataset": None if eval_dataset is None else tokenize(eval_dataset),
         }
-        model.generation_config.max_new_tokens = max(data["train_dataset"]["completion_length"])
+        longest = max(data["train_dataset"]["completion_length"])  # an ATF recipe's limit leaves the rationale out
+        model.generation_config.max_new_tokens = max(longest, twin.generation_config.max_new_tokens or 0)
         args.dataset_kwargs = {"skip_prepare_dataset": True}
         args.completion_only_loss = None  # type: ignore[assignment]  # the labels say it already
         bias = model.get_output_embeddings().bias

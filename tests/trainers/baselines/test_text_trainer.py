@@ -6,6 +6,7 @@ from peft import LoraConfig
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from latent_reasoning import ATFSFTConfig
+from latent_reasoning.cli.loading import load_model
 from latent_reasoning.trainers.baselines.text_trainer import TextTrainer
 from tests.support.tiny_models import quick_args, sums, tiny_atf
 
@@ -45,6 +46,16 @@ def test_a_resumed_lora_run_ends_with_the_weights_of_an_unbroken_one(tmp_path):
     torch.testing.assert_close(*results, atol=0, rtol=0)
 
 
+def test_a_limit_of_tokens_is_raised_to_the_longest_row_and_never_lowered(tmp_path):
+    limits = []
+    for limit in (1, 200):
+        model = tiny_atf()[0]
+        model.generation_config.max_new_tokens = limit
+        trainer = TextTrainer(model, quick_args(ATFSFTConfig, tmp_path), sums())
+        limits.append(trainer.model.generation_config.max_new_tokens)
+    assert limits == [max(trainer.train_dataset["completion_length"]), 200]
+
+
 def test_an_adapter_that_is_kept_apart_is_refused(tmp_path):
     with pytest.raises(ValueError, match="`merge_adapter: true`"):
         build(tmp_path, merge_adapter=False)
@@ -61,3 +72,11 @@ def test_a_row_has_each_tag_once_whatever_the_template_writes(ending, tmp_path):
     trainer = TextTrainer(twin, quick_args(ATFSFTConfig, tmp_path), sums())
     text = tokenizer.decode(trainer.train_dataset[0]["input_ids"])
     assert re.findall("</?think>|0 \\+ 1 = 1", text) == ["<think>", "0 + 1 = 1", "</think>"]
+
+
+def test_the_commands_load_a_lora_checkpoint_as_the_language_model_that_it_is(tmp_path):
+    trainer = build(tmp_path, save_strategy="steps", save_steps=2, max_steps=2, learning_rate=0.1)
+    trainer.train()
+    ids = torch.arange(3, 9)[None]
+    expected = trainer.model.eval()(ids).logits
+    torch.testing.assert_close(load_model(str(tmp_path / "checkpoint-2"), exact=True)[0](ids).logits, expected)
