@@ -79,7 +79,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument(
         "--train", nargs=3, action="append", required=True, metavar=("FILE", *map(str.upper, SPLITS)),
-        help="A file of worked problems, and the most rows that it gives to each split.",
+        help="A file of worked problems, and the most rows for each split. TRAIN gets a seventh more, asked otherwise.",
     )  # fmt: skip
     parser.add_argument("--test", nargs="+", required=True, help="JSON Lines files with a `question` on each line.")
     args, rng = parser.parse_args(), random.Random(0)
