@@ -50,6 +50,7 @@ class Lessons:
         return self._mix(rows, others, share)
 
     def _mix(self, rows: list[Parts], others: list[Parts], share: float) -> dict[str, Tensor]:
-        foreign = [self.rng.random() < share and NUM_MARKERS + sum(map(len, row)) <= self.limit for row in others]
+        lengths = (NUM_MARKERS + len(prompt) + len(thoughts) + len(answer) for prompt, thoughts, answer in others)
+        foreign = [self.rng.random() < share and length <= self.limit for length in lengths]
         mixed = [other if is_foreign else row for row, other, is_foreign in zip(rows, others, foreign, strict=True)]
         return {**lay_out(self.config, mixed, self.label_prompts), FOREIGN: torch.tensor(foreign)}
