@@ -16,6 +16,7 @@ commands:
 - latent-reasoning compare examples/recipes/compare_word_problems.yaml
 - python examples/bundle_checkpoint.py runs/compare_word_problems/seed_42/atf word_problems --adapter_on HuggingFaceTB/SmolLM2-360M --max_rank 9 --dtype float16
 - 'latent-reasoning eval word_problems --data svamp.jsonl --batch_size 50  # the other cells alike'
+- python benchmarks/untrained_backbone.py HuggingFaceTB/SmolLM2-360M --data svamp.jsonl 150 --data gsm8k_test.jsonl 50
 version: 0.2.0
 hardware: one core of an AMD EPYC, for about an hour for the start and an hour for each model
 tables:
@@ -39,6 +40,7 @@ findings: >-
   only that twin solves, ATF writes a second equation for 26 where the twin needs one. Its backbone also trains less
   smoothly: the median norm of the gradient is 6.8 against the twin's 0.6, and in a probe of two batches the stop loss
   had the largest. The text twin reasons in prose on only 11 of 100 GSM8K problems, and in equations on the
-  rest. So it takes 32 steps where ATF takes 28, which says little about a model that reasons in prose.
+  rest. So it takes 32 steps where ATF takes 28, which says little about a model that reasons in prose. The
+  untrained backbone, shown three examples, solves 31% of the first 150 of SVAMP and one of the first 50 of GSM8K.
 rank: 2
 verdicts: {atf_thoughts_work: 'Failed on word problems, after a short run.'}
