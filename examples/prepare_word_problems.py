@@ -98,9 +98,8 @@ def main():
             chosen = itertools.islice(source, int(count))
             splits[split] += [vary(row, rng, rows) if split == "train" else restyled(row, rng) for row in chosen]
         splits["train"] += itertools.islice(other_questions(rows, rng), int(count) // 7)
-    validation += [vary(row, rng, validation) for row in validation if is_short(row)] + [
-        *other_questions(validation, rng)
-    ]
+    varied = [vary(row, rng, validation) for row in validation if is_short(row)]
+    validation += [*varied, *other_questions(validation, rng)]
     others = rng.sample([request.format(topic) for request in REQUESTS for topic in TOPICS], 100)
     splits |= {"validation": validation, "no_problems": [{"prompt": prompt, **REFUSAL} for prompt in others]}
     args.folder.mkdir(parents=True, exist_ok=True)

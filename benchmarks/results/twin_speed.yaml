@@ -9,6 +9,7 @@ method: >-
   twins are Q8_0 exports, timed for one round on the first eight questions of GSM8K, with no compiling unless a row says
   so. There ATF takes 37 steps, its text twin 23, and the twin that writes the solution alone 25. A thought beside a
   token varies by about a tenth between rounds, and the row of four flow steps is from another model of the same shapes.
+  The questions of `multiplication` and `routes` were timed on earlier code.
 commands:
 - latent-reasoning train examples/recipes/multiplication.yaml --method text_cot --max_new_tokens null --max_steps 3000 --output_dir runs/multiplication_text
 - python -m benchmarks.speed --parts twin --model multiplication --twin runs/multiplication_text

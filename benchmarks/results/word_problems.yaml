@@ -9,7 +9,8 @@ method: >-
   were designed after counting an earlier model's errors on SVAMP and on the typed questions, so those two tests are not
   untouched. ATF is the bundled `word_problems`, whose adapter is cut from rank 12 to 9; the twins are not cut. There is
   one seed, text is greedy, and a row with fewer problems than its test set takes the first ones that the model
-  accepts. The typed questions were written by a model, before training.
+  accepts. The comparison's runs were trained one at a time and scored by `eval`; `compare` itself was not run.
+  The typed questions were written by a model, before training.
 commands:
 - python examples/prepare_word_problems.py runs/word_problems_data --train paramawps.jsonl 750 580 --train paramawps_unchecked.jsonl 440 200 --train mathcamps.jsonl 170 300 --train gsm8k_aug_train_part2.jsonl 1430 850 --train gsm8k_train.jsonl 410 450 --train gsm8k_aug_train_part1.jsonl 0 400 --test svamp.jsonl multiarith.jsonl gsm8k_test.jsonl examples/typed_questions.jsonl
 - latent-reasoning train examples/recipes/word_problems_start.yaml
