@@ -42,8 +42,13 @@ class Journal:
             file.writelines(map(_line, values))
 
     def sort(self, field: str) -> None:
-        """Orders the entries by this field of their first lines."""
-        self.replace(itertools.chain.from_iterable(sorted(self, key=lambda entry: entry[0][field])))
+        """Orders the entries by this field of their first lines, and holds only one of them at a time."""
+        keys = [entry[0][field] for entry in self]
+        starts = itertools.accumulate((sum(map(len, lines)) for lines in self._whole_entries()), initial=0)
+        with replacing(self.file) as draft, draft.open("wb") as new, self.file.open("rb") as old:
+            for _, start in sorted(zip(keys, starts, strict=False)):
+                old.seek(start)
+                new.writelines(itertools.islice(old, self.size))
 
     def _whole_entries(self) -> Iterator[list[bytes]]:
         with self.file.open("rb") as file:

@@ -65,3 +65,11 @@ def test_a_journal_drops_the_entry_that_was_cut_off_and_names_a_damaged_one(tmp_
     file.write_text("1\n2\n3\n{\n")
     with pytest.raises(ValueError, match="journal is damaged near line 4"):
         list(journal)
+
+
+def test_a_journal_is_sorted_by_whole_entries(tmp_path):
+    entries = [[{"place": place}, "é\n" * place] for place in (10, 0, 2)]
+    journal = Journal(tmp_path / "journal", size=2).open()
+    journal.append(line for entry in entries for line in entry)
+    journal.sort("place")
+    assert list(journal) == [entries[1], entries[2], entries[0]]
