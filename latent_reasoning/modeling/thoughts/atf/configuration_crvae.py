@@ -17,8 +17,8 @@ class CRVAEConfig(WrapperConfig):
             order. Short runs need it to return numbers exactly.
         hide_numbers: Reads every number of a rationale as `#`. The thoughts then hold the plan, and the arithmetic is
             left to the written answer.
-        mark_end: Leaves the last line without its line end, where chunks are cut at lines. A thought then tells whether
-            it is the last, so that the head draws the length of a plan along with its steps.
+        mark_end: Makes a thought tell whether it is the last, so that the head draws the length of a plan along with
+            its steps. The last line loses its line end or, with `chunk_by: tokens`, an empty line follows it.
         registers_per_chunk: Registers after each chunk, once any curriculum has ended.
         kl_weight: β in the ELBO.
         kl_floor: Nats per dimension below which the KL term has no gradient; this keeps registers in use.

@@ -286,7 +286,7 @@ def _sample(mean: Tensor, log_variance: Tensor) -> Tensor:
 
 def _pieces(text: str, config: CRVAEConfig) -> list[str]:
     if config.chunk_by == "tokens":
-        return [clean_text(text)]
+        return [clean_text(text) + "\n\n" * config.mark_end]
     lines = [f"{line.strip()}\n" for line in text.splitlines() if line.strip()]
     if config.mark_end:
         lines[-1:] = map(str.strip, lines[-1:])

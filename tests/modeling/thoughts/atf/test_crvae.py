@@ -59,6 +59,11 @@ def test_only_a_marked_end_lacks_its_line_end(mark_end, last):
     assert crvae.chunk_texts(["1+2=3\n3+4=7", "3+4=7 \r\n\n"]) == [["1+2=3\n", last], [last]]
 
 
+def test_chunks_of_a_fixed_size_mark_the_end_with_an_empty_line():
+    crvae, _ = tiny_crvae(mark_end=True, chunk_by="tokens", chunk_size=4, registers_per_chunk=1)
+    assert crvae.chunk_texts(["1+2=3\n", "3+4="]) == [["1+2=", "3\n\n"], ["3+4=", "\n\n"]]
+
+
 def test_the_loss_is_the_elbo_of_a_decoder_that_sees_only_registers(crvae):
     crvae.config.kl_weight, crvae.config.kl_floor = 0.3, 0.0
     tokenizer, embed = crvae.saved_tokenizer, crvae.get_input_embeddings()
