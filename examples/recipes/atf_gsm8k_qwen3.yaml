@@ -14,6 +14,10 @@ crvae:
 lora: null
 head_hidden_size: 1024
 encoding_batch_size: 512
+# A long run has the time to teach the backbone to plan, and the head to follow it.
+thought_loss_weight: 3
+stop_loss_weight: 0.5
+head_fit_share: 0
 
 num_train_epochs: 3
 per_device_train_batch_size: 64

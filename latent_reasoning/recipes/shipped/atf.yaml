@@ -47,8 +47,8 @@ head_hidden_size: 256
 center_state: true
 flow_time_exponent: 2
 num_flow_times: 16
-thought_loss_weight: 3
-stop_loss_weight: 0.5
+thought_loss_weight: 0.5
+stop_loss_weight: 0.05
 thought_noise: 0.5
 wrong_plan_rate: 0.1
 reading_steps: 60
@@ -56,6 +56,7 @@ num_flow_steps: 8
 thought_guidance: 2
 start_at_tokens: true
 head_warmup_steps: 800
+head_fit_share: 0.5
 head_learning_rate: 6e-4
 thought_in_learning_rate: 2e-5
 encoding_batch_size: 128

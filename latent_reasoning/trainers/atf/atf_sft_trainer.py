@@ -32,6 +32,7 @@ from latent_reasoning.modeling.thoughts.atf.crvae_link import records_crvae
 from latent_reasoning.modeling.thoughts.atf.modeling_atf import NUM_MARKERS, ATFForCausalLM
 from latent_reasoning.modeling.thoughts.atf.modeling_crvae import CRVAEModel
 from latent_reasoning.trainers.atf.encoding import encode_dataset
+from latent_reasoning.trainers.atf.head_fit import HeadFit
 from latent_reasoning.trainers.atf.reading import Lessons
 from latent_reasoning.trainers.atf.thought_batches import arrow_column, first_bytes, lay_out, take_apart
 from latent_reasoning.trainers.atf.warm_start import warm_start
@@ -66,8 +67,9 @@ class ATFSFTConfig(TraceConfig):
     reading_steps: Natural = field(
         default=0,
         metadata={
-            "help": "In this many first updates, but at most an eighth of all, most rows get another row's question. "
-            "Only the thoughts tell the answer then, so that a backbone which can do without them learns to read them."
+            "help": "In this many first updates, most rows get another row's question. Only the thoughts tell the "
+            "answer then, so that a backbone which can do without them learns to read them. A run that is not three "
+            "times as long has none."
         },
     )
     wrong_plan_rate: Share = field(
@@ -79,6 +81,13 @@ class ATFSFTConfig(TraceConfig):
         metadata={
             "help": "Quick steps that train the head without the backbone, before the others. They also fit the "
             "markers' logits or, with a `thought_history`, train what reads it, which is frozen after them."
+        },
+    )
+    head_fit_share: Share = field(
+        default=0.0,
+        metadata={
+            "help": "After the last update, the head trains alone on the backbone's states for this share of the rows. "
+            "Sharded runs skip this."
         },
     )
 
@@ -128,6 +137,8 @@ class ATFSFTTrainer(BaseTrainer):
         super().__init__(
             atf, args, tokenizer, peft_config, train_dataset=train_dataset, eval_dataset=eval_dataset, **kwargs
         )
+        if args.head_fit_share and self.thinks and not (self.is_fsdp_enabled or self.is_deepspeed_enabled):
+            self.add_callback(HeadFit(atf, self.train_dataset))
 
     def train(self, resume_from_checkpoint: str | bool | None = None, **kwargs: Any) -> TrainOutput:
         if self.thinks and not resume_from_checkpoint:
@@ -172,7 +183,7 @@ class ATFSFTTrainer(BaseTrainer):
 
     def _for_reading(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         model, args, step = self.core_model, self.args, self.state.global_step
-        is_early = step < min(args.reading_steps, self.state.max_steps // 8)
+        is_early = step < args.reading_steps <= self.state.max_steps / 3
         if not (self.thinks and (is_early or args.wrong_plan_rate)):
             return batch
         rows = take_apart(model.config, batch)

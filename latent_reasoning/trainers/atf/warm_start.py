@@ -48,9 +48,10 @@ def warm_start(
     if args.head_warmup_steps and model.config.thought_history:
         counts, chunk_bytes = torch.tensor(rows["num_thoughts"][:]), first_bytes(texts, model.config.next_chunk_bytes)
         losses = partial(guess_losses, model, model.normalize(thoughts), _places(counts), chunk_bytes)
-        warm_up([model.next_chunk, model.thought_head], losses, args)
+        train_alone([model.next_chunk, model.thought_head], losses, args.head_warmup_steps, "Head warm-up", args)
     elif args.head_warmup_steps:
-        warm_up([model.thought_head], partial(hinted_losses, model, model.normalize(thoughts)), args)
+        losses = partial(hinted_losses, model, model.normalize(thoughts))
+        train_alone([model.thought_head], losses, args.head_warmup_steps, "Head warm-up", args)
         raise_markers(model, collate(rows.select(range(0, len(rows), math.ceil(len(rows) / MARKER_ROWS))).to_list()))
 
 
@@ -96,18 +97,20 @@ def start_guess(model: ATFForCausalLM, tokenizer: PreTrainedTokenizerBase, texts
     weight[[ord(start) for start in starts]] = (rows - rows.mean(0)).to(weight)
 
 
-def warm_up(modules: list[nn.Module], losses: Callable[[], dict[str, Tensor]], args: SFTConfig) -> None:
-    steps, weights = args.head_warmup_steps, [weight for module in modules for weight in module.parameters()]
+def train_alone(
+    modules: list[nn.Module], losses: Callable[[], dict[str, Tensor]], steps: int, name: str, args: SFTConfig
+) -> None:
+    weights = [weight for module in modules for weight in module.parameters()]
     optimizer = torch.optim.AdamW(weights, LEARNING_RATE, betas=(0.9, 0.98), weight_decay=0.1, fused=True)
     schedule = get_linear_schedule_with_warmup(optimizer, steps // 20, steps)
-    for step in trange(steps, desc="Warming the head up", disable=args.disable_tqdm):
+    for step in trange(steps, desc=name, disable=args.disable_tqdm):
         named = losses()
         torch.stack(list(named.values())).sum().backward()
         optimizer.step()
         schedule.step()
         optimizer.zero_grad()
         if (step + 1) % max(steps // 5, 1) == 0:
-            tqdm.write(f"Head warm-up, step {step + 1}: " + ", ".join(f"{k} {loss:.3f}" for k, loss in named.items()))
+            tqdm.write(f"{name}, step {step + 1}: " + ", ".join(f"{k} {loss:.3f}" for k, loss in named.items()))
 
 
 def raise_markers(model: ATFForCausalLM, batch: dict[str, Tensor]) -> None:

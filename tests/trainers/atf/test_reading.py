@@ -80,8 +80,8 @@ def trainer_for(folder, **options):
     return ATFSFTTrainer(tiny_atf()[0], args, Dataset.from_list(rows))
 
 
-@pytest.mark.parametrize(("reading_steps", "changed"), [(0, set()), (1, {0}), (100, {0, 1})])
-def test_reading_takes_the_first_updates_and_at_most_an_eighth(reading_steps, changed, tmp_path):
+@pytest.mark.parametrize(("reading_steps", "changed"), [(0, set()), (1, {0}), (5, {0, 1, 2, 3, 4}), (6, set())])
+def test_reading_takes_the_first_updates_of_a_run_three_times_as_long(reading_steps, changed, tmp_path):
     trainer, steps = trainer_for(tmp_path, reading_steps=reading_steps, gradient_accumulation_steps=4), set()
 
     def note_a_foreign_row(model, _, batch):
@@ -95,7 +95,7 @@ def test_reading_takes_the_first_updates_and_at_most_an_eighth(reading_steps, ch
 
 def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path):
     options = {"reading_steps": 2, "wrong_plan_rate": 0.9, "save_strategy": "steps", "save_steps": 1}
-    options |= {"head_learning_rate": 1e-3, "thought_in_learning_rate": 1e-4}
+    options |= {"head_learning_rate": 1e-3, "thought_in_learning_rate": 1e-4, "head_fit_share": 0.5}
     whole, resumed = (trainer_for(tmp_path, **options) for _ in range(2))
     whole.train()
     resumed.train(str(tmp_path / "checkpoint-1"))
