@@ -16,14 +16,23 @@ import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from vary_word_problems import WORDS, has_its_numbers, is_sum, restyled, vary, with_other_question
+from vary_word_problems import (
+    WORDS,
+    has_its_numbers,
+    is_sum,
+    restyled,
+    vary,
+    with_another_step,
+    with_last_step,
+    with_other_question,
+)
 
 from latent_reasoning import load_traces
 from latent_reasoning.data.redrawing import NUMBER
 
 RESEMBLANCE = 0.6  # the share of the shorter question's pairs of words
 MOST_STEPS = 4  # longer problems cost the most to train on, and a small model seldom solves them
-SPLITS = ("start", "train")  # the second has only short problems, which cost less
+SPLITS = ("plain", "varied", "longer", "train")  # three rounds of the shared start, and what the models go on with
 REFUSAL = {"rationale": "There is nothing to work out.", "answer": "That is not a word problem."}
 TOPICS = [
     "rivers", "Spain", "jazz", "the moon", "cats", "chess", "bread", "the Romans", "volcanoes", "my garden", "football",
@@ -62,24 +71,47 @@ def is_sound(row):
     return not is_sum(row) or has_its_numbers(row, in_digits)
 
 
-def is_short(row):
+def is_short(row, most_characters=170, most_steps=2):
     """Equations must also skip no step. Longer problems come with prose, so that a twin learns to reason in it."""
     if re.search("[a-z]", row["rationale"]):
         return len(row["prompt"]) <= 260
     is_plain = has_its_numbers(row, f"{row['prompt']} 2 7 12 60") and not re.search(r"\.\d{4}", row["rationale"])
-    return is_plain and len(row["prompt"]) <= 170 and len(row["rationale"].splitlines()) <= 2
+    return is_plain and len(row["prompt"]) <= most_characters and len(row["rationale"].splitlines()) <= most_steps
 
 
-def other_questions(rows, rng):
-    return (restyled(asked, rng) for row in rows if (asked := with_other_question(row, rng)))
+def variants(vary_row, rows, rng):
+    return (restyled(variant, rng) for row in rows if (variant := vary_row(row, rng)))
+
+
+def draw_splits(rows, counts, rng):
+    """One file's share of each split. A problem serves as it is in one split at most, and in variants in any."""
+    plain, varied, longer, train = counts
+    splits = {"plain": [restyled(row, rng) for row in rows[:plain]]}
+    short = [*itertools.islice(filter(is_short, reversed(rows[plain:])), varied)]
+    splits["varied"] = [vary(row, rng, rows) for row in short]
+    splits["varied"] += itertools.islice(variants(with_other_question, rows, rng), varied // 7)
+    unused = [row for row in rows[plain:] if row not in short]
+    chosen = [row for row in unused if len(row["rationale"].splitlines()) > 1 and is_short(row, 220, 3)]
+    one_step = [row for row in unused if len(row["rationale"].splitlines()) == 1 and is_short(row)]
+    brief = [row for row in rows if len(row["prompt"]) <= 170]
+    sources = [
+        (iter([restyled(row, rng) for row in chosen]), 1),
+        (iter([vary(row, rng, rows) for row in one_step]), 0.6),
+        (variants(with_other_question, brief[::-1], rng), 0.3),
+        (variants(with_another_step, brief, rng), 0.7),
+        (variants(with_last_step, brief * 2, rng), 0.3),
+    ]
+    for split, count in (("train", train), ("longer", longer)):
+        splits[split] = [row for source, share in sources for row in itertools.islice(source, int(share * count))]
+    return splits
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument(
-        "--train", nargs=3, action="append", required=True, metavar=("FILE", *map(str.upper, SPLITS)),
-        help="A file of worked problems, and the most rows for each split. TRAIN gets a seventh more, asked otherwise.",
+        "--train", nargs=5, action="append", required=True, metavar=("FILE", *map(str.upper, SPLITS)),
+        help="A file of worked problems, and the most of them for each split. Their variants are added to that.",
     )  # fmt: skip
     parser.add_argument("--test", nargs="+", required=True, help="JSON Lines files with a `question` on each line.")
     args, rng = parser.parse_args(), random.Random(0)
@@ -93,15 +125,13 @@ def main():
     validated, splits = Questions(row["prompt"] for row in validation), {split: [] for split in SPLITS}
     for pool, (_, *counts) in zip(pools, args.train, strict=True):
         rows = [row for row in pool if not validated.resemble(row["prompt"])]
-        short = filter(is_short, reversed(rows))
-        for split, source, count in zip(SPLITS, (rows, short), counts, strict=True):
-            chosen = itertools.islice(source, int(count))
-            splits[split] += [vary(row, rng, rows) if split == "train" else restyled(row, rng) for row in chosen]
-        splits["train"] += itertools.islice(other_questions(rows, rng), int(count) // 7)
+        for split, drawn in draw_splits(rows, map(int, counts), rng).items():
+            splits[split] += drawn
     varied = [vary(row, rng, validation) for row in validation if is_short(row)]
-    validation += [*varied, *other_questions(validation, rng)]
+    for vary_row in (with_other_question, with_another_step, with_last_step):
+        varied += variants(vary_row, validation, rng)
     others = rng.sample([request.format(topic) for request in REQUESTS for topic in TOPICS], 100)
-    splits |= {"validation": validation, "no_problems": [{"prompt": prompt, **REFUSAL} for prompt in others]}
+    splits |= {"validation": validation + varied, "no_problems": [{"prompt": prompt, **REFUSAL} for prompt in others]}
     args.folder.mkdir(parents=True, exist_ok=True)
     for split, rows in splits.items():
         rng.shuffle(rows)

@@ -32,6 +32,28 @@ VERBS = {past: ("did", verb) for verb, past in PAST.items()}
 VERBS |= {"has" if verb == "have" else f"{verb}s": ("does", verb) for verb in PAST}
 COUNT = rf"(?P<number>\d+) (?!(?:{UNITS})\b)(?P<thing>[a-z]+s)\b(?! of| each| per| a | every| more| less)"
 DEED = re.compile(rf"(?P<who>[A-Z][a-z]+) (?P<verb>{'|'.join(VERBS)}) {COUNT}")
+PACKS = ["boxes", "bags", "packs", "baskets", "piles", "crates", "bundles", "sets"]
+PACKED = ["{} {packs} of {} {thing}", "{} {packs} with {} {thing} in each"]
+LOSSES = [
+    ", but {} of them got lost", ". Then {} of them were given away", ", but {} were taken away",
+    ", until {} were sold", ". Soon {} of them were gone", ", of which {} went missing",
+]  # fmt: skip
+GAINS = [", and then {} more were added", ". A friend brought {} more", ", and another {} arrived"]
+THE_REST = ["the rest", "the remaining {}", "the {} that are left"]
+THE_WHOLE = ["all the {}", "all of these {}"]
+LAST_STEPS = {
+    "*": [
+        "If {which} are sold for {} dollars each, how much money does that make?",
+        "If {which} are worth {} points apiece, how many points is that?",
+        "How long will it take to check {which}, at {} minutes each?",
+    ],
+    "/": [
+        "If {which} are put into {packs} of {}, how many {packs} are there?",
+        "If {} people share {which} equally, how many does each get?",
+        "With {} {thing} on each shelf, how many shelves are needed for {which}?",
+        "If {which} are split evenly into {} {packs}, how many {thing} are in each?",
+    ],
+}
 ABOUT_OTHERS = r"\b(they|them|their|together|altogether|combined|both|each|all|total|him|as)\b"
 
 
@@ -46,7 +68,7 @@ def has_its_numbers(row, question):
 
 
 def sentences(row):
-    return re.split(r"(?<=[.?!]) +", row["prompt"])
+    return re.split(r"(?<=[.?!])(?<!Mr\.)(?<!Ms\.)(?<!Dr\.)(?<!Mrs\.) +", row["prompt"])
 
 
 def any_number(rng):
@@ -133,6 +155,8 @@ def with_other_question(row, rng):
     other, name = rng.choice(THINGS), rng.choice(NAMES)
     if first == second or other in story or name in story or (when and deed.start()):
         return None
+    if re.match(rf"[^.]*\b{thing}\b", story[deed.end() :]):  # as in `picked 3 pears on Monday and 4 pears on Friday`
+        return None
     if rng.random() < 0.6:
         both = rng.sample([f"{first} {thing}", f"{second} {other}"], 2)
         story = f"{story[: deed.start('number')]}{' and '.join(both)}{story[deed.end() :]}"
@@ -151,6 +175,52 @@ def with_other_question(row, rng):
     if asked == together:
         left, answer = f"{first}+{second}", first + second
     return {"prompt": f"{story} How many {asked}?", "rationale": f"{left}={answer}", "answer": str(answer)}
+
+
+def with_another_step(row, rng):
+    """One of a single equation's numbers is no longer given, but has to be worked out from two others."""
+    *facts, question = sentences(row)
+    story, equation = " ".join(facts), re.fullmatch(r"(\d+)[-+*/](\d+)=\d+", row["rationale"])
+    counts = [count for count in re.finditer(rf"(?<= ){COUNT}(?! than)", story) if 3 < int(count["number"]) < 1000]
+    if not (equation and counts and question.endswith("?") and has_its_numbers(row, row["prompt"])):
+        return None
+    count = rng.choice(counts)
+    whole, thing = int(count["number"]), count["thing"]
+    if count["number"] not in equation.groups() or NUMBER.findall(row["prompt"]).count(count["number"]) > 1:
+        return None
+    before, after = story[: count.start()], story[count.end() :]
+    part, lost, (kind, other_kind) = rng.randint(2, whole - 2), any_number(rng), rng.sample(rng.choice(KINDS), 2)
+    ways = [(f"{part}+{whole - part}", f"{part} {kind} {thing} and {whole - part} {other_kind} {thing}{after}")]
+    if sizes := [size for size in range(2, 13) if whole % size == 0 and whole > size]:
+        size = rng.choice(sizes)
+        packed = rng.choice(PACKED).format(whole // size, size, packs=rng.choice(PACKS), thing=thing)
+        ways.append((f"{whole // size}*{size}", packed + after))
+    place = re.match(r"[a-z ]{0,30}(?=\.)", after)
+    opens_story = place and not re.search(r"[.,\d]|\b([Ee]ach|[Ee]very|needs?|wants?|gave|sold|ate|lost)\b", before)
+    asks_for_later = "/" in row["rationale"] or re.search(r"\b(left|now|remain\w*|end)\b", question)
+    if opens_story and asks_for_later:
+        loss, gain = rng.choice(LOSSES).format(lost), rng.choice(GAINS).format(whole - part)
+        ways += [(f"{whole + lost}-{lost}", f"{whole + lost} {thing}{place[0]}{loss}{after[place.end() :]}")] * 8
+        ways += [(f"{part}+{whole - part}", f"{part} {thing}{place[0]}{gain}{after[place.end() :]}")] * 2
+    left, told = rng.choice(ways)
+    return row | {"prompt": f"{before}{told} {question}", "rationale": f"{left}={whole}\n{row['rationale']}"}
+
+
+def with_last_step(row, rng):
+    """What was asked for is then priced, packed or shared out."""
+    *facts, question = sentences(row)
+    asked = re.fullmatch(r"How many ([a-z]+s) (?:\w+ ){1,4}(left|now|in all|altogether|in total)\?", question)
+    if not (asked and facts and asked_thing(row) and re.fullmatch(r"\d+[-+*]\d+=\d+", row["rationale"])):
+        return None
+    whole, sign = int(row["answer"]), rng.choice("*//")
+    sizes = [size for size in range(2, 13) if sign == "*" or (whole % size == 0 and whole > size)]
+    if not sizes:
+        return None
+    size, which = rng.choice(sizes), rng.choice(THE_REST if asked[2] == "left" else THE_WHOLE).format(asked[1])
+    question = rng.choice(LAST_STEPS[sign]).format(size, which=which, packs=rng.choice(PACKS), thing=asked[1])
+    answer = whole * size if sign == "*" else whole // size
+    rationale = f"{row['rationale']}\n{whole}{sign}{size}={answer}"
+    return {"prompt": " ".join([*facts, question]), "rationale": rationale, "answer": str(answer)}
 
 
 def vary(row, rng, others):

@@ -107,9 +107,9 @@ def test_word_problems_are_mixed_without_test_questions_and_their_sums_stay_true
     files["train"].append(row("A garbled paraphrase of", 5, 3) | {"steps": ["8-6=2"]})
     for name, rows in files.items():
         (tmp_path / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    flags = ["--train", tmp_path / "train.jsonl", 0, 100, "--test", tmp_path / "test.jsonl"]
+    flags = ["--train", tmp_path / "train.jsonl", 0, 100, 0, 0, "--test", tmp_path / "test.jsonl"]
     run_script("prepare_word_problems.py", tmp_path / "out", *flags, monkeypatch=monkeypatch)
-    lines = [(tmp_path / f"out/{split}.jsonl").read_text().splitlines() for split in ("train", "validation")]
+    lines = [(tmp_path / f"out/{split}.jsonl").read_text().splitlines() for split in ("varied", "validation")]
     rows = [json.loads(line) for split in lines for line in split]
     train, validation = ({json.loads(line)["prompt"][: len(wordings[0])] for line in split} for split in lines)
     assert train | validation == set(wordings) - {wordings[7]} and not train & validation
@@ -120,9 +120,9 @@ def test_word_problems_are_mixed_without_test_questions_and_their_sums_stay_true
     assert any("ty-" in row["prompt"] for row in rows)
 
 
-def variants(function, prompt, *others):
+def variants(function, prompt, *others, **cells):
     vary = runpy.run_path(str(ROOT / "examples/vary_word_problems.py"))[function]
-    return [row for seed in range(60) if (row := vary({"prompt": prompt}, random.Random(seed), *others))]
+    return [row for seed in range(60) if (row := vary({"prompt": prompt, **cells}, random.Random(seed), *others))]
 
 
 def test_other_things_leave_the_counts_of_the_one_that_is_asked_for():
@@ -159,6 +159,37 @@ def test_another_question_has_the_answer_that_its_story_gives():
         assert int(row["answer"]) == {"more": first - second, "fewer": second - first}.get(kind, first + second) > 0
         kinds.add((kind, counts is by_person))
     assert len(kinds) == 6
+    assert not variants("with_other_question", "Tom sold 15 apples today and 3 apples later. How many did he sell?")
+
+
+def test_a_title_does_not_end_a_sentence():
+    found = variants("with_other_person", "Tom has 5 apples. He eats 2. How many can Mrs. Lee get from Tom now?")
+    assert found and all(row["prompt"].endswith(". How many can Mrs. Lee get from Tom now?") for row in found)
+
+
+def test_another_step_works_out_the_number_that_the_story_no_longer_gives():
+    prompt, signs = "Tom has 24 apples. He eats 3. How many apples are left?", set()
+    for row in variants("with_another_step", prompt, rationale="24-3=21", answer="21"):
+        first, second, eaten = map(int, re.findall(r"\d+", row["prompt"]))
+        is_lost = re.search("lost|away|sold|gone|missing", row["prompt"])
+        sign = "-" if is_lost else "*" if re.search(r"(of|with) \d+ apples", row["prompt"]) else "+"
+        assert {"-": first - second, "*": first * second, "+": first + second}[sign] - eaten == int(row["answer"])
+        assert row["rationale"] == f"{first}{sign}{second}=24\n24-3=21"
+        signs.add(sign)
+    assert signs == set("+-*")
+    twice = "Tom has 24 apples and Ann has 24 pears. He eats 3. How many apples are left?"
+    assert not variants("with_another_step", twice, rationale="24-3=21", answer="21")
+
+
+def test_a_last_step_goes_on_from_the_answer():
+    prompt, signs = "Tom has 27 apples. He eats 3. How many apples are there left?", set()
+    for row in variants("with_last_step", prompt, rationale="27-3=24", answer="24"):
+        size = int(re.findall(r"\d+", row["prompt"])[2])
+        sign = "*" if re.search("dollars|points|minutes", row["prompt"]) else "/"
+        assert int(row["answer"]) == (24 * size if sign == "*" else 24 / size)
+        assert row["rationale"] == f"27-3=24\n24{sign}{size}={row['answer']}"
+        signs.add(sign)
+    assert signs == set("*/")
 
 
 def test_weights_that_are_bundled_in_half_precision_load_in_float32(tmp_path, monkeypatch):

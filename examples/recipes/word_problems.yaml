@@ -7,9 +7,9 @@ model_name_or_path: runs/word_problems_start
 dataset_name:
   - runs/word_problems_data/train.jsonl
   - {path: runs/word_problems_data/no_problems.jsonl, answer_style: result, max_rows: 25}
-eval_dataset_name: {path: runs/word_problems_data/validation.jsonl, max_rows: 48}
+eval_dataset_name: {path: runs/word_problems_data/validation.jsonl, max_rows: 16}
 model_description: >-
-  It solves English word problems with a few equations. It has learned from 6,300 problems of GSM8K (Cobbe et al.,
+  It solves English word problems with a few equations. It has learned from about 10,000 problems and variants from GSM8K (Cobbe et al.,
   2021), GSM8K-Aug (Deng et al., 2023), ParaMAWPS (Raiyan et al., 2023) and MathCAMPS (Mishra et al., 2024), and is often
   wrong where a problem takes more than two steps.
 card_examples: ["A hall has 4,800 seats and 1,900 are taken. How many are free?"]
