@@ -28,6 +28,7 @@ def main():
     parser.add_argument("name")
     parser.add_argument("--adapter_on", metavar="HUB_ID", help="keep only the difference from this backbone")
     parser.add_argument("--max_rank", type=int, help="of that difference, in each layer")
+    parser.add_argument("--float8", action="store_true", help="store that difference in 8 bits")
     parser.add_argument("--dtype", choices=["float32", "float16"], default="float32", help="of the stored weights")
     parser.add_argument("--num_flow_steps", type=int, help="a new default, chosen on validation problems")
     parser.add_argument(
@@ -44,7 +45,7 @@ def main():
     shutil.rmtree(target, ignore_errors=True)
     dtype = getattr(torch, args.dtype)
     if args.adapter_on:
-        save_adapter(model, target, args.adapter_on, dtype=dtype, max_rank=args.max_rank)
+        save_adapter(model, target, args.adapter_on, dtype=dtype, max_rank=args.max_rank, float8=args.float8)
     else:
         model.save_pretrained(target, state_dict=stored_as(model, dtype))  # they load as the config says
     for file in target.glob("crvae/*.safetensors"):

@@ -25,6 +25,8 @@ from latent_reasoning.modeling.thoughts.adapter_weights import (
 from latent_reasoning.modeling.thoughts.backbone_wrapper import BackboneWrapper
 from latent_reasoning.trainers.common.lora import save_settings
 
+FLOAT8 = torch.float8_e4m3fn
+
 
 @torch.no_grad()
 def save_adapter(
@@ -35,6 +37,7 @@ def save_adapter(
     revision: str | None = None,
     dtype: torch.dtype = torch.float32,
     max_rank: int | None = None,
+    float8: bool = False,
 ) -> None:
     """Saves what `save_pretrained` does, but of the weights only their difference from a pretrained backbone.
 
@@ -47,6 +50,8 @@ def save_adapter(
         revision: The backbone's revision. The adapter records the commit that this stands for now.
         dtype: What is stored. `torch.float16` halves the folder, and rounds the weights.
         max_rank: Keeps only this many of the strongest directions of each layer's change, which changes the model.
+        float8: Stores LoRA's factors in 8 bits, which rounds each change by about 4%. That loses far less than half
+            of `max_rank` does.
     """
     name = backbone or model.config.backbone_name
     if not name or (backbone is None and "/" not in name):
@@ -57,14 +62,17 @@ def save_adapter(
     revision = pinned_commit(name, revision=revision)
     base, digest = load_backbone(name, model.config.text_config, revision=revision)
     stored, lora = _difference(model, distinct_weights(base, "backbone."), max_rank)
+    weights = {key: weight.to(dtype) if weight.is_floating_point() else weight for key, weight in stored.items()}
+    if float8 and (factors := {key: weight for key, weight in stored.items() if key.endswith((LORA_A, LORA_B))}):
+        scale = torch.finfo(FLOAT8).max / max(weight.abs().max().item() for weight in factors.values())
+        weights |= {key: (scale * weight).to(FLOAT8) for key, weight in factors.items()}
+        lora.lora_alpha /= scale**2  # type: ignore[assignment]  # PEFT only multiplies by it
     lora.base_model_name_or_path, lora.revision = name, revision
     with drafting(Path(folder)) as draft:
         save_settings(model, draft, is_adapter=True, architectures=[type(model).__name__], dtype="float32")
         model._save_companions(draft)
         lora.save_pretrained(draft / SUBFOLDER)
-        weights = {
-            PREFIX + key: (w.to(dtype) if w.is_floating_point() else w).contiguous() for key, w in stored.items()
-        }
+        weights = {PREFIX + key: weight.contiguous() for key, weight in weights.items()}
         save_file(weights, draft / SUBFOLDER / "adapter_model.safetensors", metadata={"format": "pt", DIGEST: digest})
         if (subfolder := getattr(model.config, "crvae_subfolder", None)) is not None:
             crvae = model.get_crvae()

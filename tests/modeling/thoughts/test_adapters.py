@@ -285,3 +285,18 @@ def test_an_adapter_cut_to_a_rank_keeps_the_strongest_directions(tmp_path):
     save_adapter(model, tmp_path / "small", backbone, max_rank=2)
     loaded = ATFForCausalLM.from_pretrained(tmp_path / "small")
     torch.testing.assert_close(loaded.backbone.model.layers[0].self_attn.q_proj.weight, expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("size", [1e-2, 10.0])
+def test_an_adapter_in_eight_bits_rounds_a_change_of_any_size_by_a_few_percent(size, tmp_path):
+    backbone = publish(tmp_path / "backbone")
+    model, bare = (ATFForCausalLM.from_backbone(backbone, tiny_tokenizer(), **OPTIONS) for _ in range(2))
+    weight = model.backbone.model.layers[0].self_attn.q_proj.weight
+    change = size * torch.randn(len(weight), 2) @ torch.randn(2, weight.shape[1])
+    weight.data += change
+    save_adapter(model, tmp_path / "small", backbone, float8=True)
+    stored = load_file(tmp_path / "small/adapter/adapter_model.safetensors")
+    assert {value.element_size() for key, value in stored.items() if "lora_" in key} == {1}
+    by_peft = PeftModel.from_pretrained(bare, tmp_path / "small/adapter").merge_and_unload()
+    for loaded in (ATFForCausalLM.from_pretrained(tmp_path / "small"), by_peft):
+        assert (loaded.backbone.model.layers[0].self_attn.q_proj.weight - weight).norm() < 0.06 * change.norm()
