@@ -1,7 +1,7 @@
 """Lays the rows of a right-padded batch end to end, so that a backbone does no work on the padding.
 
 Transformers tells the rows apart by their positions, which start at 0 again. Flash attention then takes them all as one
-row. SDPA gets a mask and works on all pairs of positions in a row, so for it the packed rows are kept short.
+row. SDPA and eager attention get a mask and work on all pairs of positions in a row, so their rows are kept short.
 """
 
 import heapq
@@ -45,7 +45,7 @@ class Packing:
 def plan_packing(backbone: PreTrainedModel, needed: Tensor) -> Packing | None:
     """Keeps each row up to its last position that is `needed` `[B, L]`. None where packing would not pay."""
     config, attention = backbone.config, attention_of(backbone.config) or ""
-    if config.model_type not in PACKABLE or not (attention == "sdpa" or "flash" in attention):
+    if config.model_type not in PACKABLE or not (attention in ("sdpa", "eager") or "flash" in attention):
         return None
     (count, width), size = needed.shape, config.hidden_size
 

@@ -71,7 +71,7 @@ def assert_packed_agrees(model, attention="sdpa", tolerance=1e-4):
     with torch.autocast("cuda", torch.bfloat16, enabled=embeds.is_cuda):
         states, losses = model.token_losses(embeds, labels)
     found = states[labels != IGNORE], losses
-    assert math.prod(fed[0].shape[:2]) <= (1.15 if attention == "sdpa" else 1) * sum(LENGTHS)
+    assert math.prod(fed[0].shape[:2]) <= (1 if "flash" in attention else 1.15) * sum(LENGTHS)
 
     def with_gradients(states, losses):
         inputs = [embeds, *(weight for weight in model.backbone.parameters() if weight.ndim > 1)]
@@ -82,9 +82,10 @@ def assert_packed_agrees(model, attention="sdpa", tolerance=1e-4):
         assert (packed - plain).norm() < tolerance * plain.norm()
 
 
+@pytest.mark.parametrize("attention", ["sdpa", "eager"])
 @pytest.mark.parametrize("family", packing.PACKABLE)
-def test_losses_states_and_gradients_agree_under_sdpa(family):
-    assert_packed_agrees(build(family, **WINDOWS.get(family, {})))
+def test_losses_states_and_gradients_agree_under_a_mask(family, attention):
+    assert_packed_agrees(build(family, **WINDOWS.get(family, {})), attention)
 
 
 @pytest.mark.parametrize("family", packing.PACKABLE)
@@ -97,7 +98,7 @@ def test_they_agree_where_the_logits_are_made_in_chunks(monkeypatch):
     assert_packed_agrees(build("qwen3"))
 
 
-@pytest.mark.parametrize("attention", ["sdpa", "flash_attention_2"])
+@pytest.mark.parametrize("attention", ["sdpa", "eager", "flash_attention_2"])
 def test_the_text_twin_takes_the_same_step_packed_and_padded(attention, flash, tmp_path, monkeypatch):
     rows = sums(8).map(lambda row, index: {"rationale": row["rationale"] * (1 + 2 * (index == 0))}, with_indices=True)
 
