@@ -1,9 +1,11 @@
 """The bundled `word_problems` adapter. Loading it downloads SmolLM2-360M."""
 
 import pytest
+import torch
 from transformers import pipeline
 
 from latent_reasoning import bundled
+from latent_reasoning.cli import loading
 from latent_reasoning.cli.main import main
 
 pytestmark = [pytest.mark.slow, pytest.mark.download]
@@ -31,3 +33,9 @@ def test_it_writes_the_equation_after_a_thought_and_refuses_what_is_no_problem()
     assert len(right) >= 3 and all("=" in result["text"] and result["num_thoughts"] for result in right)
     with pytest.raises(ValueError, match="no number"):
         pipe("What is the capital of France?")
+
+
+def test_the_command_line_takes_bfloat16_for_it_but_not_for_a_tiny_model(monkeypatch):
+    monkeypatch.setattr(loading, "has_fast_bf16", lambda: True)
+    assert loading.load_model("word_problems")[0].backbone.dtype == torch.bfloat16
+    assert loading.load_model("multiplication")[0].backbone.dtype == torch.float32

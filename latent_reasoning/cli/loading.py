@@ -38,9 +38,10 @@ def load_model(model: str, trust_remote_code: bool = False, exact: bool = False)
     if not os.path.isdir(model) and not is_hub_id(model):
         raise ValueError(f"{model!r} is not a folder, a Hub id or a bundled model ({', '.join(bundled_names())}).")
     logging.disable_progress_bar()
-    # The bundled models are too small to gain from bfloat16, and their figures were measured in float32.
-    dtype = torch.bfloat16 if has_fast_bf16() and not exact and Path(model).parent != FOLDER else torch.float32
     saved = PreTrainedConfig.get_config_dict(model)[0]
+    # A model that is bundled whole is too small to gain from bfloat16, and its figures were measured in float32.
+    is_tiny = Path(model).parent == FOLDER and not saved.get("is_adapter")
+    dtype = torch.bfloat16 if has_fast_bf16() and not (exact or is_tiny) else torch.float32
     if not saved and (base := find_base(model, {})):
         saved = PreTrainedConfig.get_config_dict(base)[0]
     if (saved.get("text_config") or saved).get("model_type") == GGUFBackboneConfig.model_type:
