@@ -1,7 +1,7 @@
 """Mixes public word problems into files for a shared start, for the training that follows it, and for validation.
 
-    python examples/prepare_word_problems.py runs/word_problems_data --train gsm8k_train.jsonl 410 600 \\
-        --train paramawps.jsonl 750 1250 ... --test svamp.jsonl multiarith.jsonl gsm8k_test.jsonl
+    python examples/prepare_word_problems.py runs/word_problems_data --train gsm8k_train.jsonl 2200 1600 \\
+        --train paramawps.jsonl 850 400 ... --test svamp.jsonl multiarith.jsonl gsm8k_test.jsonl
 
 A problem is left out if, with its numbers masked, it shares most of its pairs of words with a test problem. Problems
 that resemble each other in that way stay on one side of the split. Some are varied by vary_word_problems.py, and some
@@ -32,7 +32,7 @@ from latent_reasoning.data.redrawing import NUMBER
 
 RESEMBLANCE = 0.6  # the share of the shorter question's pairs of words
 MOST_STEPS = 4  # longer problems cost the most to train on, and a small model seldom solves them
-SPLITS = ("plain", "varied", "longer", "train")  # three rounds of the shared start, and what the models go on with
+VALIDATED = 60  # problems of each file
 REFUSAL = {"rationale": "There is nothing to work out.", "answer": "That is not a word problem."}
 TOPICS = [
     "rivers", "Spain", "jazz", "the moon", "cats", "chess", "bread", "the Romans", "volcanoes", "my garden", "football",
@@ -79,39 +79,23 @@ def is_short(row, most_characters=170, most_steps=2):
     return is_plain and len(row["prompt"]) <= most_characters and len(row["rationale"].splitlines()) <= most_steps
 
 
-def variants(vary_row, rows, rng):
-    return (restyled(variant, rng) for row in rows if (variant := vary_row(row, rng)))
-
-
-def draw_splits(rows, counts, rng):
-    """One file's share of each split. A problem serves as it is in one split at most, and in variants in any."""
-    plain, varied, longer, train = counts
-    splits = {"plain": [restyled(row, rng) for row in rows[:plain]]}
-    short = [*itertools.islice(filter(is_short, reversed(rows[plain:])), varied)]
-    splits["varied"] = [vary(row, rng, rows) for row in short]
-    splits["varied"] += itertools.islice(variants(with_other_question, rows, rng), varied // 7)
-    unused = [row for row in rows[plain:] if row not in short]
-    chosen = [row for row in unused if len(row["rationale"].splitlines()) > 1 and is_short(row, 220, 3)]
-    one_step = [row for row in unused if len(row["rationale"].splitlines()) == 1 and is_short(row)]
-    brief = [row for row in rows if len(row["prompt"]) <= 170]
-    sources = [
-        (iter([restyled(row, rng) for row in chosen]), 1),
-        (iter([vary(row, rng, rows) for row in one_step]), 0.6),
-        (variants(with_other_question, brief[::-1], rng), 0.3),
-        (variants(with_another_step, brief, rng), 0.7),
-        (variants(with_last_step, brief * 2, rng), 0.3),
-    ]
-    for split, count in (("train", train), ("longer", longer)):
-        splits[split] = [row for source, share in sources for row in itertools.islice(source, int(share * count))]
-    return splits
+def with_variants(rows, count, rng):
+    """The `count` of the `rows` that are kept, those of several steps first, and two draws of each row's variants."""
+    usable = (row for row in rows if is_short(row, 220, 3))
+    kept = sorted(usable, key=lambda row: "\n" not in row["rationale"])[:count]
+    brief = [row for row in rows if len(row["prompt"]) <= 190]
+    drawn = [vary(row, rng, rows) if is_short(row) else restyled(row, rng) for row in kept]
+    for vary_row in (with_other_question, with_another_step, with_last_step):
+        drawn += (restyled(variant, rng) for row in brief * 2 if (variant := vary_row(row, rng)))
+    return drawn
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument(
-        "--train", nargs=5, action="append", required=True, metavar=("FILE", *map(str.upper, SPLITS)),
-        help="A file of worked problems, and the most of them for each split. Their variants are added to that.",
+        "--train", nargs=3, action="append", required=True, metavar=("FILE", "START", "TRAIN"),
+        help="A file of worked problems, and the most of them for the start and for what follows. Variants are added.",
     )  # fmt: skip
     parser.add_argument("--test", nargs="+", required=True, help="JSON Lines files with a `question` on each line.")
     args, rng = parser.parse_args(), random.Random(0)
@@ -120,18 +104,18 @@ def main():
     for file, *_ in args.train:
         rows = (row for row in load_traces(file).shuffle(0) if len(row["rationale"].splitlines()) <= MOST_STEPS)
         rows = [row for row in rows if is_sound(row) and not tested.resemble(row["prompt"])]
-        validation += rows[:40]
-        pools.append(rows[40:])
-    validated, splits = Questions(row["prompt"] for row in validation), {split: [] for split in SPLITS}
+        validation += rows[:VALIDATED]
+        pools.append(rows[VALIDATED:])
+    validated, splits = Questions(row["prompt"] for row in validation), {"start": [], "train": []}
     for pool, (_, *counts) in zip(pools, args.train, strict=True):
         rows = [row for row in pool if not validated.resemble(row["prompt"])]
-        for split, drawn in draw_splits(rows, map(int, counts), rng).items():
-            splits[split] += drawn
-    varied = [vary(row, rng, validation) for row in validation if is_short(row)]
-    for vary_row in (with_other_question, with_another_step, with_last_step):
-        varied += variants(vary_row, validation, rng)
+        start, train = map(int, counts)
+        cut = len(rows) * start // (start + train)
+        splits["start"] += with_variants(rows[:cut], start, rng)
+        splits["train"] += with_variants(rows[cut:], train, rng)
     others = rng.sample([request.format(topic) for request in REQUESTS for topic in TOPICS], 100)
-    splits |= {"validation": validation + varied, "no_problems": [{"prompt": prompt, **REFUSAL} for prompt in others]}
+    splits["validation"] = with_variants(validation, len(validation), rng)
+    splits["no_problems"] = [{"prompt": prompt, **REFUSAL} for prompt in others]
     args.folder.mkdir(parents=True, exist_ok=True)
     for split, rows in splits.items():
         rng.shuffle(rows)

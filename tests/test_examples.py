@@ -107,9 +107,9 @@ def test_word_problems_are_mixed_without_test_questions_and_their_sums_stay_true
     files["train"].append(row("A garbled paraphrase of", 5, 3) | {"steps": ["8-6=2"]})
     for name, rows in files.items():
         (tmp_path / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    flags = ["--train", tmp_path / "train.jsonl", 0, 100, 0, 0, "--test", tmp_path / "test.jsonl"]
+    flags = ["--train", tmp_path / "train.jsonl", 100, 0, "--test", tmp_path / "test.jsonl"]
     run_script("prepare_word_problems.py", tmp_path / "out", *flags, monkeypatch=monkeypatch)
-    lines = [(tmp_path / f"out/{split}.jsonl").read_text().splitlines() for split in ("varied", "validation")]
+    lines = [(tmp_path / f"out/{split}.jsonl").read_text().splitlines() for split in ("start", "validation")]
     rows = [json.loads(line) for split in lines for line in split]
     train, validation = ({json.loads(line)["prompt"][: len(wordings[0])] for line in split} for split in lines)
     assert train | validation == set(wordings) - {wordings[7]} and not train & validation

@@ -7,13 +7,14 @@ model_name_or_path: runs/word_problems_start
 dataset_name:
   - runs/word_problems_data/train.jsonl
   - {path: runs/word_problems_data/no_problems.jsonl, answer_style: result, max_rows: 25}
-eval_dataset_name: {path: runs/word_problems_data/validation.jsonl, max_rows: 16}
+eval_dataset_name: {path: runs/word_problems_data/validation.jsonl, max_rows: 64}
 model_description: >-
-  It solves English word problems with a few equations. It has learned from about 10,000 problems and variants from GSM8K (Cobbe et al.,
-  2021), GSM8K-Aug (Deng et al., 2023), ParaMAWPS (Raiyan et al., 2023) and MathCAMPS (Mishra et al., 2024), and is often
-  wrong where a problem takes more than two steps.
+  It solves English word problems with a few equations. It has learned from about 16,000 problems and variants from
+  GSM8K (Cobbe et al., 2021), GSM8K-Aug (Deng et al., 2023), ParaMAWPS (Raiyan et al., 2023) and MathCAMPS (Mishra et
+  al., 2024), and is often wrong where a problem takes more than two steps.
 card_examples: ["A hall has 4,800 seats and 1,900 are taken. How many are free?"]
 prompt_pattern: '(?is).*(?:\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|dozen|half|twice)\b).*'
 prompt_hint: It solves word problems, and this has no number in it.
 max_new_tokens: 128
-lora: {r: 4, lora_alpha: 32}
+lora: {r: 8, lora_alpha: 32}
+attn_implementation: eager  # as in word_problems_start.yaml
