@@ -12,7 +12,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.nn.utils.rnn import pad_sequence
 from transformers import GenerationConfig, GenerationMixin, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import ModelOutput
 
@@ -33,6 +32,7 @@ from latent_reasoning.modeling.core.text_options import TextOptions, default_max
 from latent_reasoning.modeling.thoughts.answer_text import extract_answer
 from latent_reasoning.modeling.thoughts.backbone_wrapper import BackboneWrapper, ThoughtLoss
 from latent_reasoning.modeling.thoughts.engines import EngineFactory, choose_engine
+from latent_reasoning.modeling.thoughts.given_thoughts import leading_mask, pad_thoughts
 from latent_reasoning.modeling.thoughts.markers import add_markers
 from latent_reasoning.modeling.thoughts.thought_config import ThoughtBudget, ThoughtConfig
 
@@ -163,11 +163,15 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
         own_options = [*names, "callback", "compile", "enable_thinking", "engine", "seed", "thoughts"]
         text = TextOptions(self.generation_config, options, self.vocab_size, input_ids.shape[1], own_options)
         require_rows(*(sizes := (len(input_ids), text.num_samples)))
-        given = self._check_thoughts(thoughts, num_thoughts, *sizes)
+        if thoughts is None and num_thoughts is not None:
+            raise ValueError("`num_thoughts` gives the lengths of `thoughts`; use `min_thoughts` and `max_thoughts`.")
         if not enable_thinking:
-            if given is not None:
+            if thoughts is not None:
                 raise ValueError("`enable_thinking=False` contradicts `thoughts`.")
-            given = self._check_thoughts(torch.zeros(len(input_ids), 0, self.config.latent_dim), None, *sizes)
+            thoughts = torch.zeros(len(input_ids), 0, self.config.latent_dim)
+        given = None
+        if thoughts is not None:
+            given = pad_thoughts(thoughts, num_thoughts, self.config.latent_dim, *sizes, self.device)
         most_thoughts = budget.max_thoughts if given is None else given[0].shape[1]
         added = self.require_room(int(mask.sum(1).max()), budget, most_thoughts, text.max_new_tokens)
         prompts, masks = (rows.repeat_interleave(text.num_samples, 0) for rows in (input_ids, mask))
@@ -226,7 +230,7 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
             step = engine.step(embeds, active, logits=self.thinks_from_logits or options.checks_stop(count + 1))
         nothing = torch.zeros(len(rows), 0, self.config.latent_dim, device=rows.device)
         chains = torch.cat([nothing, *(thought[:, None] for thought in thinking.thoughts)], dim=1)
-        return self.denormalize(chains) * _first(counts, chains.shape[1])[..., None], counts
+        return self.denormalize(chains) * leading_mask(counts, chains.shape[1])[..., None], counts
 
     def end_thinking(self, engine: Engine, num_rows: int) -> Tensor:
         """Feeds `</latent>`, and returns the logits of the answers' first tokens."""
@@ -240,7 +244,7 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
         prompts, mask = self.embed_prompts(input_ids, attention_mask, options)
         closing = self.embed_ids(torch.full((len(prompts), 1), self.config.end_latent_token_id))
         embeds = torch.cat([prompts, self.embed_thoughts(self.normalize(thoughts)).to(prompts), closing], dim=1)
-        mask = torch.cat([mask, _first(num_thoughts, thoughts.shape[1])], dim=1)
+        mask = torch.cat([mask, leading_mask(num_thoughts, thoughts.shape[1])], dim=1)
         return align_right(embeds, F.pad(mask, (0, 1), value=1))
 
     def embed_prompts(self, input_ids: Tensor, mask: Tensor, options: ThoughtBudget) -> tuple[Tensor, Tensor]:
@@ -337,35 +341,6 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
         markers = {"latent_token_id": opening, "end_latent_token_id": closing}
         return {**super()._prepare_backbone(backbone, tokenizer), **markers}
 
-    def _check_thoughts(
-        self,
-        thoughts: Tensor | Sequence[Tensor] | None,
-        num_thoughts: Tensor | Sequence[int] | None,
-        num_prompts: int,
-        num_samples: int,
-    ) -> tuple[Tensor, Tensor] | None:
-        """The given thoughts of each returned row, zero past their numbers, and those numbers."""
-        if thoughts is None:
-            if num_thoughts is None:
-                return None
-            raise ValueError("`num_thoughts` gives the lengths of `thoughts`; use `min_thoughts` and `max_thoughts`.")
-        size = self.config.latent_dim
-        is_listed = isinstance(thoughts, Sequence) or (isinstance(thoughts, Tensor) and thoughts.ndim > 0)
-        if not is_listed or any(not isinstance(row, Tensor) or row.shape[1:] != (size,) for row in thoughts):
-            raise ValueError(f"Each row of `thoughts` must be a tensor [T, {size}], the model's `latent_dim`.")
-        if len(thoughts) not in (num_prompts, num_prompts * num_samples):
-            raise ValueError(f"`thoughts` has {len(thoughts)} rows for {num_prompts} prompts of {num_samples} samples.")
-        lengths = torch.tensor([len(row) for row in thoughts])
-        try:
-            counts = lengths if num_thoughts is None else torch.tensor([int(count) for count in num_thoughts])
-        except (TypeError, ValueError):
-            counts = lengths[:0]
-        if counts.shape != lengths.shape or not ((counts >= 0) & (counts <= lengths)).all():
-            raise ValueError("`num_thoughts` must give each row of `thoughts` a count that it can supply.")
-        padded, counts = pad_sequence(list(thoughts), batch_first=True).float().to(self.device), counts.to(self.device)
-        padded, repeats = padded * _first(counts, padded.shape[1])[..., None], num_prompts * num_samples // len(counts)
-        return padded.repeat_interleave(repeats, 0), counts.repeat_interleave(repeats)
-
     def require_room(self, prompt_length: int, options: ThoughtBudget, num_thoughts: int, max_new_tokens: int) -> int:
         """The most positions that follow the prompt, if they fit."""
         added = len(self.opening_ids(options)) + num_thoughts + 1 + max_new_tokens
@@ -397,7 +372,3 @@ def stop_lead(logits: Tensor, end_latent_token_id: int) -> Tensor:
     others = logits.clone()
     others[:, end_latent_token_id] = -torch.inf
     return logits[:, end_latent_token_id] - others.amax(-1)
-
-
-def _first(counts: Tensor, width: int) -> Tensor:
-    return (torch.arange(width, device=counts.device) < counts[:, None]).long()
