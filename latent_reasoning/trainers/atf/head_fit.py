@@ -1,7 +1,7 @@
 """After a run's last update, the head learns alone from the finished backbone's states. It departs from the paper.
 
 In a short run the head meets each thought once, while the states that it reads still change. It ends far less exact
-than a linear probe of those states, and a few more passes over them take seconds.
+than a linear probe of those states, and a few more passes over them cost far less than computing them once.
 """
 
 import math
@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from datasets import Dataset
 from torch import Tensor
+from tqdm.auto import tqdm
 from transformers import TrainerCallback, TrainerControl, TrainerState
 from trl import SFTConfig
 
@@ -36,8 +37,10 @@ class HeadFit(TrainerCallback):
         share = min(args.head_fit_share * min(state.epoch or 0, 1), MOST_THOUGHTS / sum(self.rows["num_thoughts"][:]))
         drawn = torch.randperm(len(lengths))[: math.ceil(share * len(lengths))].tolist()
         rows = self.rows.select(sorted(drawn, key=lengths.__getitem__))
-        batches = rows.iter(args.per_device_train_batch_size)
-        pairs = (conditions_and_targets(model, batch["prompt_ids"], batch["registers"]) for batch in batches)
+        size = args.per_device_train_batch_size
+        batches = tqdm(rows.iter(size), "States for the head", math.ceil(len(rows) / size), disable=args.disable_tqdm)
+        with torch.autocast(args.device.type, torch.bfloat16, enabled=bool(args.bf16)):
+            pairs = [conditions_and_targets(model, batch["prompt_ids"], batch["registers"]) for batch in batches]
         conditions, targets = map(torch.cat, zip(*pairs, strict=True))
 
         def losses() -> dict[str, Tensor]:

@@ -51,6 +51,16 @@ def test_it_changes_only_the_head_and_its_forward_passes_are_counted(tmp_path):
     assert fitted.state.total_flos - plain.state.total_flos == 2 * weights * positions
 
 
+@pytest.mark.parametrize("bf16", [False, True])
+def test_the_backbone_runs_in_the_precision_of_training(bf16, tmp_path, monkeypatch):
+    casts, read = set(), head_fit.conditions_and_targets
+    monkeypatch.setattr(
+        head_fit, "conditions_and_targets", lambda *args: casts.add(torch.is_autocast_enabled("cpu")) or read(*args)
+    )
+    trained(tmp_path, 1.0, bf16=bf16, use_cpu=True)
+    assert casts == {bf16}
+
+
 def test_a_run_that_saw_half_its_rows_fits_to_the_share_of_that_half(tmp_path, monkeypatch):
     counts, read = [], head_fit.conditions_and_targets
     monkeypatch.setattr(head_fit, "conditions_and_targets", lambda *args: counts.append(len(args[1])) or read(*args))
