@@ -3,9 +3,9 @@
     python examples/prepare_word_problems.py runs/word_problems_data --train gsm8k_train.jsonl 2200 1600 \\
         --train paramawps.jsonl 850 400 ... --test svamp.jsonl multiarith.jsonl gsm8k_test.jsonl
 
-A problem is left out if, with its numbers masked, it shares most of its pairs of words with a test problem. Problems
-that resemble each other in that way stay on one side of the split. Some are varied by vary_word_problems.py, and some
-added prompts are no word problems.
+A problem is left out if, with its numbers masked, it shares most of its pairs of words with a test or a validation
+problem. A free paraphrase passes that check, and ParaMAWPS has many, so validation is somewhat easier than new problems
+are. Some problems are varied by vary_word_problems.py, and some added prompts are no word problems.
 """
 
 import argparse
@@ -42,6 +42,12 @@ REQUESTS = [
     "Tell me about {}.", "What do you think of {}?", "Write a poem about {}", "Who knows most about {}?",
     "why do people like {}", "Where can I read about {}?", "I like {}.", "Good evening! Any news of {}?",
     "What is the history of {}?", "{}", "Translate '{}' into German.", "Thanks, that was all on {}.",
+]  # fmt: skip
+WITH_NUMBERS = [
+    "What happened to {topic} in {year}?", "Name {count} facts about {topic}.", "Top {count} books on {topic}",
+    "I have read {count} books about {topic}.", "Who wrote about {topic} in {year}?", "{topic} {year}",
+    "Explain {topic} in {count} sentences.", "I have liked {topic} for {count} years.",
+    "Is {count} a lucky number for {topic}?", "Which film of {year} was about {topic}?",
 ]  # fmt: skip
 
 
@@ -90,6 +96,12 @@ def with_variants(rows, count, rng):
     return drawn
 
 
+def no_problems_with_numbers(rng):
+    counts = [*WORDS[2:11], *range(2, 21)]
+    for request, topic in rng.sample([*itertools.product(WITH_NUMBERS, TOPICS)], 60):
+        yield {"prompt": request.format(topic=topic, year=rng.randint(1800, 2025), count=rng.choice(counts)), **REFUSAL}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
@@ -116,6 +128,7 @@ def main():
     others = rng.sample([request.format(topic) for request in REQUESTS for topic in TOPICS], 100)
     splits["validation"] = with_variants(validation, len(validation), rng)
     splits["no_problems"] = [{"prompt": prompt, **REFUSAL} for prompt in others]
+    splits["numbered_no_problems"] = [*no_problems_with_numbers(random.Random(0))]
     args.folder.mkdir(parents=True, exist_ok=True)
     for split, rows in splits.items():
         rng.shuffle(rows)

@@ -6,7 +6,7 @@ output_dir: runs/word_problems
 model_name_or_path: runs/word_problems_start
 dataset_name:
   - runs/word_problems_data/train.jsonl
-  - {path: runs/word_problems_data/no_problems.jsonl, answer_style: result, max_rows: 25}
+  - {path: runs/word_problems_data/numbered_no_problems.jsonl, answer_style: result}
 eval_dataset_name: {path: runs/word_problems_data/validation.jsonl, max_rows: 64}
 model_description: >-
   It solves English word problems with a few equations. It has learned from about 16,000 problems and variants from
@@ -18,3 +18,5 @@ prompt_hint: It solves word problems, and this has no number in it.
 max_new_tokens: 128
 lora: {r: 8, lora_alpha: 32}
 attn_implementation: eager  # as in word_problems_start.yaml
+eval_strategy: steps
+eval_steps: 0.25

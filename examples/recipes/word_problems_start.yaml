@@ -1,5 +1,5 @@
 # What word_problems.yaml and its twins start from: SmolLM2-360M learns to write the short solution, with no thoughts.
-# First write the data with examples/prepare_word_problems.py.
+# First write the data with examples/prepare_word_problems.py. Then start it with `torchrun --nproc_per_node 2`.
 base: atf
 output_dir: runs/word_problems_start
 model_name_or_path: HuggingFaceTB/SmolLM2-360M
