@@ -19,6 +19,7 @@ from latent_reasoning.modeling.core.checkpoint_files import (
 from latent_reasoning.modeling.core.portable import USE_KERNELS
 from latent_reasoning.modeling.thoughts.lora_base import find_base
 from latent_reasoning.pipelines.latent_reasoning_pipeline import LatentReasoningPipeline
+from latent_reasoning.runtime.folders import refuse_unfinished
 from latent_reasoning.runtime.hardware import has_fast_bf16
 from latent_reasoning.serving.engines.gguf_backbone import GGUFBackboneConfig
 
@@ -37,6 +38,7 @@ def load_model(model: str, trust_remote_code: bool = False, exact: bool = False)
     model = locate(model)
     if not os.path.isdir(model) and not is_hub_id(model):
         raise ValueError(f"{model!r} is not a folder, a Hub id or a bundled model ({', '.join(bundled_names())}).")
+    refuse_unfinished(model)
     logging.disable_progress_bar()
     saved = PreTrainedConfig.get_config_dict(model)[0]
     # A model that is bundled whole is too small to gain from bfloat16, and its figures were measured in float32.

@@ -31,6 +31,7 @@ from latent_reasoning.recipes.methods import METHODS, Method
 from latent_reasoning.recipes.recipe_data import DATA_OPTIONS, checker_name, load_recipe_data, source_names
 from latent_reasoning.recipes.run_folder import as_begun
 from latent_reasoning.recipes.stage import Data, Options, Outline, Stage, field_names, parse_options
+from latent_reasoning.runtime.folders import refuse_unfinished
 
 # Where a recipe keeps what TRL's `ModelConfig` has at the top, by the start of TRL's name.
 TRL_NAMES = {
@@ -201,6 +202,7 @@ def _backbone_config(options: BackboneOptions, hub_options: Options) -> PreTrain
         defaults = AutoConfig.for_model(changes.pop("model_type")).get_text_config()
         require_known(changes, [*defaults.to_dict(), *defaults.attribute_map])
         return type(defaults)(**changes)
+    refuse_unfinished(options.model_name_or_path)
     config = AutoConfig.from_pretrained(options.model_name_or_path, **hub_options)
     if isinstance(config, CRVAEConfig):
         raise ValueError(f"{options.model_name_or_path} is a CR-VAE and no language model. Give it as `crvae`.")

@@ -21,7 +21,7 @@ from latent_reasoning.recipes.run_folder import (
 )
 from latent_reasoning.recipes.stage import Options, Stage
 from latent_reasoning.runtime.failures import writing
-from latent_reasoning.runtime.folders import locked
+from latent_reasoning.runtime.folders import locked, refuse_unfinished
 from latent_reasoning.runtime.processes import join_processes, on_main
 from latent_reasoning.trainers.common.portable_trainer import final_validation
 from latent_reasoning.trainers.common.whole_checkpoints import last_whole_checkpoint
@@ -51,6 +51,8 @@ def run_recipe(options: Options, when_finished: Callable[[Stage], None] | None =
     join_processes()
     if on_main(lambda: is_finished(stages[-1].folder)):
         stages = stages[-1:]
+    elif source := options.get("model_name_or_path"):
+        refuse_unfinished(str(source))
     with ExitStack() as locks:
         for stage in reversed(stages):  # the last stage's folder is the run's own, and holds the others
             locks.enter_context(_held(stage.folder))

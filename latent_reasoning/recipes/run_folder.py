@@ -12,13 +12,13 @@ from latent_reasoning.modeling.core.checkpoint_files import read_json
 from latent_reasoning.recipes.migrations import RECORD_VERSION, REMOVED, migrated
 from latent_reasoning.recipes.recipe_files import parse_flags, with_settings
 from latent_reasoning.recipes.stage import Options, Stage
-from latent_reasoning.runtime.folders import write_json
+from latent_reasoning.runtime.folders import RECIPE_RECORD, write_json
 from latent_reasoning.trainers.common.whole_checkpoints import is_whole_file
 
 logger = logging.getLogger(__name__)
 
 # The Trainer does not push names that start with an underscore.
-RECIPE_RECORD, INPUTS_RECORD, FINISHED_MARK, STAGES_FOLDER = "_recipe.json", "_inputs.json", "_finished", "_stages"
+INPUTS_RECORD, FINISHED_MARK, STAGES_FOLDER = "_inputs.json", "_finished", "_stages"
 OVERWRITTEN = ("README.md", "config.json", "tokenizer*.json", "*.py")
 FREE_TO_CHANGE = re.compile(
     r"disable_tqdm|report_to|run_name|push_to_hub|output_dir|min_codec_\w+|model_description|card_examples"

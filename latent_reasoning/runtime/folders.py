@@ -10,6 +10,8 @@ from filelock import FileLock, Timeout
 
 from latent_reasoning.runtime.failures import writing
 
+RECIPE_RECORD = "_recipe.json"  # marks the folder of a training run
+
 
 @contextmanager
 def locked(folder: Path, work: str = "evaluation") -> Iterator[None]:
@@ -52,3 +54,12 @@ def write_text(file: Path, text: str) -> None:
 
 def write_json(file: Path, value: object) -> None:
     write_text(file, json.dumps(value, indent=2, default=str))
+
+
+def refuse_unfinished(model: str) -> None:
+    """Until a run ends, its folder holds checkpoints and no model."""
+    if Path(model, RECIPE_RECORD).exists() and not any(Path(model).glob("*config.json")):
+        raise ValueError(
+            f"{model} holds a run that has not finished. Go on with it by giving that folder to `latent-reasoning "
+            "train`, or name one of the checkpoints in it."
+        )

@@ -46,6 +46,26 @@ def test_running_out_of_memory_gets_one_line(allocate, monkeypatch, capsys):
     assert line.startswith("latent-reasoning: Out of memory.")
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "run stopped 1+1",
+        "train atf --dataset_name arithmetic --model_name_or_path stopped",
+        "train atf_grpo.yaml",
+        "train flm.yaml",
+    ],
+)
+def test_the_folder_of_an_unfinished_run_is_named_as_one(command, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "stopped").mkdir()
+    (tmp_path / "stopped/_recipe.json").write_text("{}")
+    for method, data in (("atf_grpo", "dataset_name: arithmetic"), ("flm", "data: maze5")):
+        recipe = f"{{method: {method}, {data}, model_name_or_path: stopped, output_dir: out}}"
+        (tmp_path / f"{method}.yaml").write_text(recipe)
+    assert main(command.split()) == 1
+    assert "stopped holds a run that has not finished" in capsys.readouterr().err
+
+
 def test_a_fault_in_the_program_keeps_its_traceback(monkeypatch):
     monkeypatch.setattr(loading, "locate", lambda _: torch.ones(2) @ torch.ones(3))
     with pytest.raises(RuntimeError):
