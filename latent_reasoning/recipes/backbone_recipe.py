@@ -20,6 +20,7 @@ from transformers import (
     set_seed,
 )
 
+from latent_reasoning.checkpoints import locate
 from latent_reasoning.data.tokenizer import build_tokenizer
 from latent_reasoning.modeling.core.options import require_flag, require_int, require_known, require_number
 from latent_reasoning.modeling.core.own_code import load_reference
@@ -46,7 +47,7 @@ TRL_NAMES = {
 class BackboneOptions:
     """
     Args:
-        model_name_or_path: A pretrained causal LM, or a trained thought model, of which the backbone is taken.
+        model_name_or_path: A pretrained causal LM, or a trained or bundled thought model, whose backbone is taken.
         backbone_config: Changes to its config; or, without one, the whole config of a new model, with `model_type`.
             In a config that also has an image model, as Gemma 3's and Qwen3.5's have, they go to the language model.
         attn_implementation: As in Transformers. By default, flash attention where it can run.
@@ -69,6 +70,7 @@ class BackboneOptions:
     lora: dict | None = None
 
     def __post_init__(self) -> None:
+        self.model_name_or_path = self.model_name_or_path and locate(self.model_name_or_path)
         if self.max_new_tokens is not None:
             require_int("max_new_tokens", self.max_new_tokens, 1)
 

@@ -6,6 +6,7 @@ import pytest
 from datasets import Dataset
 from transformers import AutoModel, AutoModelForCausalLM
 
+from latent_reasoning import bundled
 from latent_reasoning.cli.main import main
 from latent_reasoning.recipes.codec_check import CodecCheck
 from latent_reasoning.recipes.recipe import run_recipe
@@ -67,6 +68,23 @@ def test_a_recipe_takes_the_backbone_of_an_earlier_thought_model(backbone, tmp_p
     first, later = (model.backbone.model.layers[0].mlp.up_proj.weight for model in models)
     untrained = AutoModelForCausalLM.from_pretrained(backbone).model.layers[0].mlp.up_proj.weight
     assert first.equal(later) and not first.equal(untrained) and models[1].config.max_thoughts > 0
+
+
+def test_a_recipe_takes_the_backbone_of_a_bundled_model_by_its_name(tmp_path):
+    (rows := tmp_path / "rows.csv").write_text("question,rationale,answer\n" + "2*3,2*3=6,6\n4*2,4*2=8,8\n")
+    given = [
+        "--dataset_name",
+        str(rows),
+        "--model_name_or_path",
+        "multiplication",
+        "--output_dir",
+        str(tmp_path / "run"),
+    ]
+    still = ["--max_thoughts", "0", "--hold_out", "0", "--max_steps", "1", "--learning_rate", "0"]
+    assert main(["train", "atf", *given, *still, "--num_scored_rows", "0"]) == 0
+    later, first = (AutoModel.from_pretrained(folder) for folder in (tmp_path / "run", bundled("multiplication")))
+    assert later.get_input_embeddings().weight.equal(first.get_input_embeddings().weight)
+    assert later.config.backbone_name == "multiplication"
 
 
 def test_the_budget_of_thoughts_grows_to_what_the_data_needs(backbone, tmp_path):
