@@ -77,9 +77,13 @@ def is_sound(row):
     return not is_sum(row) or has_its_numbers(row, in_digits)
 
 
+def is_prose(row):
+    return bool(re.search("[a-z]", row["rationale"]))
+
+
 def is_short(row, most_characters=170, most_steps=2):
     """Equations must also skip no step. Longer problems come with prose, so that a twin learns to reason in it."""
-    if re.search("[a-z]", row["rationale"]):
+    if is_prose(row):
         return len(row["prompt"]) <= 260
     is_plain = has_its_numbers(row, f"{row['prompt']} 2 7 12 60") and not re.search(r"\.\d{4}", row["rationale"])
     return is_plain and len(row["prompt"]) <= most_characters and len(row["rationale"].splitlines()) <= most_steps
@@ -129,6 +133,7 @@ def main():
     splits["validation"] = with_variants(validation, len(validation), rng)
     splits["no_problems"] = [{"prompt": prompt, **REFUSAL} for prompt in others]
     splits["numbered_no_problems"] = [*no_problems_with_numbers(random.Random(0))]
+    splits["prose"] = [*filter(is_prose, splits["train"])]
     args.folder.mkdir(parents=True, exist_ok=True)
     for split, rows in splits.items():
         rng.shuffle(rows)
