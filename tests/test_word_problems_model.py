@@ -33,6 +33,8 @@ def test_it_writes_the_equation_after_a_thought_and_refuses_what_is_no_problem()
     assert len(right) >= 3 and all("=" in result["text"] and result["num_thoughts"] for result in right)
     with pytest.raises(ValueError, match="no number"):
         pipe("What is the capital of France?")
+    others = pipe(["Who won the 1998 World Cup?", "List 5 kinds of trees"], seed=0)
+    assert [result["text"] for result in others] == ["That is not a word problem."] * 2
 
 
 def test_the_command_line_takes_bfloat16_for_it_but_not_for_a_tiny_model(monkeypatch):
