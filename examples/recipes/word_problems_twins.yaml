@@ -1,4 +1,4 @@
-# Twins for the bundled `word_problems`, at a fifth of the cost of compare_word_problems.yaml with its start.
+# Twins for the bundled `word_problems`, at a fraction of the cost of compare_word_problems.yaml with its start.
 # They go on from the bundled model's backbone, so each has had all of its data and compute, and some more.
 recipe: word_problems.yaml
 output_dir: runs/word_problems_twins
