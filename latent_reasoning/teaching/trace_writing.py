@@ -12,7 +12,7 @@ from latent_reasoning.data.columns import Columns
 from latent_reasoning.evaluation.math_run import MathRun
 from latent_reasoning.evaluation.run_record import RunRecord
 from latent_reasoning.modeling.core.options import Count, Natural, check_fields
-from latent_reasoning.modeling.thoughts.answer_text import ANNOUNCEMENT, BOX, last_boxed
+from latent_reasoning.modeling.thoughts.answer_text import ANNOUNCEMENT, APPROVAL, BOX, last_boxed
 from latent_reasoning.runtime.folders import locked, write_text
 from latent_reasoning.tasks.grading.checkers import Checker
 from latent_reasoning.tasks.math.math_problems import Problem
@@ -82,9 +82,29 @@ def split_reply(reply: Reply) -> tuple[str, str]:
     if thinking := f"{reply.thinking}{thinking}".strip().removeprefix("<think>").strip():
         return thinking, text.strip()
     text = text.strip()
-    answer = max((mark.start() for marks in (ANNOUNCEMENT, BOX) for mark in marks.finditer(text)), default=len(text))
-    start = max((end.end() for end in SENTENCE_END.finditer(text, 0, answer)), default=0)
+    marks = [*_announcements(text), *BOX.finditer(text)]
+    start = _sentence_start(text, max((mark.start() for mark in marks), default=len(text)))
     return text[:start].strip(), text[start:]
+
+
+def stated_answer(conclusion: str) -> str:
+    """The last box, or else what is announced, without its marks. Unlike the grader, it seeks no number in it."""
+    if boxed := last_boxed(conclusion):
+        return boxed
+    stated = conclusion[max((mark.end() for mark in _announcements(conclusion)), default=0) :]
+    if approval := APPROVAL.search(stated):
+        stated = stated[: _sentence_start(stated, approval.start()) or None]
+    stated = stated.partition("</answer>")[0].strip().removesuffix(".")
+    return re.sub(r"^`([^`]+)`$", r"\1", stated.removeprefix("**").removesuffix("**").removesuffix("."))
+
+
+def _announcements(text: str) -> list[re.Match[str]]:
+    """Not those that only approve of an answer."""
+    return list(ANNOUNCEMENT.finditer(APPROVAL.sub(lambda approval: "_" * len(approval[0]), text)))
+
+
+def _sentence_start(text: str, place: int) -> int:
+    return max((end.end() for end in SENTENCE_END.finditer(text, 0, place)), default=0)
 
 
 def _attempt(teacher: Teacher, run: TraceWriting, checker: Checker, batch: list[Problem]) -> list[dict[str, str]]:
@@ -100,7 +120,7 @@ def _attempt(teacher: Teacher, run: TraceWriting, checker: Checker, batch: list[
 def _judge(problem: Problem, reply: Reply, checker: Checker) -> dict[str, str]:
     rationale, conclusion = split_reply(reply)
     if checker.name:  # there may be other right answers than the gold one, so the teacher's own is kept
-        conclusion = last_boxed(conclusion) or ANNOUNCEMENT.split(conclusion)[-1].strip().removesuffix(".")
+        conclusion = stated_answer(conclusion)
     if reply.truncated:
         outcome = "cut off"
     elif checker.check([problem.prompt], [conclusion], [problem.gold]) == [False]:

@@ -9,7 +9,7 @@ from latent_reasoning import load_traces
 from latent_reasoning.cli.main import main
 from latent_reasoning.recipes.recipe import run_recipe
 from latent_reasoning.teaching.teachers import Reply
-from latent_reasoning.teaching.trace_writing import split_reply
+from latent_reasoning.teaching.trace_writing import split_reply, stated_answer
 from tests.support.tiny_models import sums
 from tests.support.tiny_recipes import tiny_recipe
 
@@ -109,8 +109,28 @@ def test_a_local_teacher_writes_what_it_has_learned(tmp_path, capsys):
         ("Add them.", "So we have:\n$$\n\\boxed{2}\n$$\nDone."),
         ("Add them.\nThen halve.", "She has 2."),
         ("", "The answer is 2."),
+        ("Add them.", "The answer is 2. This answer is correct."),
     ],
 )
 def test_a_reply_is_split_before_the_sentence_with_its_answer(working, conclusion):
     assert split_reply(Reply("", f"{working}\n{conclusion}", False)) == (working, conclusion)
     assert split_reply(Reply("", f"<think>\nHm.\n</think>\n{conclusion}", False)) == ("Hm.", conclusion)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{}",
+        "**{}**",
+        "The answer is {}.",
+        "The answer is **{}**.",
+        "**The answer is {}.**",
+        "**Answer:** `{}`",
+        "<answer>\n{}\n</answer>",
+        "So we get \\boxed{{{}}}.",
+        "The answer is {}. This answer is correct.",
+    ],
+)
+@pytest.mark.parametrize("answer", ["7", "A>C>B", "2**n", "3 miles north of St. Ives"])
+def test_a_checker_gets_the_answer_without_its_marks(form, answer):
+    assert stated_answer(form.format(answer)) == answer
