@@ -11,7 +11,8 @@ from latent_reasoning.evaluation.method_scores import MethodEvaluation, MethodSc
 from latent_reasoning.evaluation.run_record import THOUGHT_MODELS, results_folder
 from latent_reasoning.hub_cards.card import public_options
 from latent_reasoning.modeling.thoughts.soft_thinking import SoftThinkingForCausalLM
-from latent_reasoning.recipes.compared_runs import TEXT, Run, plan_runs
+from latent_reasoning.recipes.compared_runs import GRPO, TEXT, Run, plan_runs
+from latent_reasoning.recipes.recipe_data import checker_name
 from latent_reasoning.recipes.recipe_files import overlaid
 from latent_reasoning.recipes.run_folder import output_dir
 from latent_reasoning.recipes.stage import Options
@@ -47,6 +48,9 @@ def plan_evaluations(options: Options, runs: list[Run]) -> dict[str, MethodEvalu
         asked = {*run.evaluation, *run.evaluation.get("sweep", [])[:1]}
         if lacked := sorted(asked & own.routed - own_options(run.thought_config)):
             raise ValueError(f"The model of {name} has no `{lacked[0]}` to evaluate.")
+        checker = overlaid(section, run.evaluation).get("checker")
+        if run.options["method"] == GRPO and checker not in (None, "math") and not checker_name(run.options):
+            raise ValueError(f"{name} is tested by a checker, so its reward needs one too. Give it a `checker`.")
         evaluations[name] = own
     return evaluations
 

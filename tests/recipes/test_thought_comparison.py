@@ -12,6 +12,7 @@ from latent_reasoning.recipes.recipe_files import read_recipe
 from tests.support.tiny_models import FAMILIES
 
 RECIPES = Path(__file__).parents[2] / "examples/recipes"
+COMPARISONS = sorted(file for file in RECIPES.glob("*.yaml") if {"runs", "methods"} & read_recipe(file).keys())
 TINY = {
     "recipe": str(RECIPES / "multiplication.yaml"),
     "dataset_name": "multiplication_2x1",
@@ -137,6 +138,13 @@ def test_a_recipes_cap_on_thoughts_is_not_its_rivals_count():
         ({"runs": {"again": {"model_of": "atf", "evaluation": {"sweep": ["thinking_budget", 2]}}}}, "has no `thinking"),
         ({"runs": {"again": {"model_of": "text_cot", "evaluation": {"stop_margin": 2}}}}, "has no `stop_margin`"),
         ({"runs": {"again": {"model_of": "text_cot", "method": "atf_grpo"}}}, "text_cot has none"),
+        (
+            {
+                "runs": {"rl": {"model_of": "atf", "method": "atf_grpo"}},
+                "evaluation": {"data": "routes", "checker": "routes"},
+            },
+            "its reward needs one too",
+        ),
     ],
 )
 def test_a_mistake_is_met_before_any_training(change, message, tmp_path, capsys):
@@ -161,9 +169,9 @@ def test_the_table_is_the_mean_over_seeds_with_an_interval_over_problems():
     ]
 
 
-@pytest.mark.parametrize("file", sorted(RECIPES.glob("compare_*.yaml")), ids=lambda file: file.stem)
+@pytest.mark.parametrize("file", COMPARISONS, ids=lambda file: file.stem)
 def test_a_shipped_comparison_plans_its_runs_beside_both_twins(file, tmp_path):
     backbone = {"model_name_or_path": None, "backbone_config": {"model_type": "llama", **FAMILIES["llama"]}}
     backbone = {} if "lookups" in file.name else backbone  # they download nothing, and have GPT-2's option names
     runs = plan_runs({**read_recipe(file), **backbone, "output_dir": str(tmp_path)}, RECIPES)
-    assert [run.name for run in runs[:2]] == ["text_cot", "no_thoughts"] and len(runs) > 2
+    assert [run.name for run in runs[:2]] == ["text_cot", "no_thoughts"]
