@@ -1,4 +1,4 @@
-"""A built-in task with long rationales and several right answers: a route along one-way roads.
+"""A built-in task with long rationales and two right answers: a route along one-way roads.
 
     Roads: A>C, F>B, A>D, C>F, D>A. Find a route from A to B.
 

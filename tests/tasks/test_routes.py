@@ -32,11 +32,11 @@ def test_anything_else_is_wrong(text):
     assert not check_route(QUESTION, text)
 
 
-def test_a_map_has_cycles_and_several_routes_and_the_answer_is_one(problems):
+def test_a_map_has_cycles_and_two_routes_and_the_answer_is_one(problems):
     for row in problems:
         graph, start, goal = graph_of(row["prompt"])
         routes = [">".join(path) for path in networkx.all_simple_paths(graph, start, goal)]
-        assert len(routes) > 1 and row["answer"] in routes and not networkx.is_directed_acyclic_graph(graph)
+        assert len(routes) == 2 and row["answer"] in routes and not networkx.is_directed_acyclic_graph(graph)
 
 
 def test_the_rationale_is_a_depth_first_search_that_ends_on_the_answer(problems):
