@@ -9,15 +9,18 @@ method: >-
   renaming. The bundled `routes` is ATF's first seed. The runs trained side by side, each in a process of its own. The
   Gaussian head's other two seeds have not been run. The 4:1 model trained on one CPU core, on 24,000 maps and for a
   sixth of the recipe's rows, and was tested on 500 maps. The guidance at 16:1 is the best of 1, 1.5, 2, 3 and 4 on 192
-  validation maps, and its swapped thoughts were tested on 300.
+  validation maps, and its swapped thoughts were tested on 300. An interval is over the maps, and leaves out the spread
+  between seeds. Table 8 counts whole lines, where the paper counts tokens. The last table's models go on from the
+  backbone and the codec of the bundled `routes`, so each has had all of ATF's training before its own.
 commands:
 - latent-reasoning train examples/recipes/routes_small.yaml
 - latent-reasoning train examples/recipes/routes_start.yaml
 - latent-reasoning compare examples/recipes/compare_routes_rates.yaml
 - latent-reasoning compare examples/recipes/compare_routes.yaml
 - latent-reasoning train examples/recipes/routes.yaml --output_dir runs/routes_4 --seed 0 --max_rows 24000 --max_thoughts 256 --max_steps 1000 --per_device_train_batch_size 48 --crvae.chunk_size 4 --crvae.initial_registers_per_chunk 2 --crvae.max_steps 300 --crvae.per_device_train_batch_size 32
+- latent-reasoning compare examples/recipes/routes_rivals.yaml
 version: 0.2.0
-hardware: one H100, in bfloat16, with torch 2.11; for 4:1 and the guided 16:1, a CPU
+hardware: one H100, in bfloat16, with torch 2.11; for 4:1, the guided 16:1 and the last table, a CPU
 tables:
 - - ['Tables 1 and 3: 1,000 maps', 'A right route, %', By seed, Thoughts swapped, Thinking steps, PFLOP]
   - [ATF at 8:1, 95.1 (93.5–96.2), '96.7, 92.4, 96.1', '1.1', '39.2', '0.64']
@@ -46,19 +49,30 @@ tables:
 - - ['Table 4: guidance, on 250 maps with 16 samples', '0.5', '1', '1.5', '2', '4']
   - ['pass@1, %', 55.2 (49.0–61.3), 96.9 (93.9–98.4), 97.7 (94.9–98.9), 97.6 (94.8–98.9), 94.4 (90.9–96.7)]
   - [Diversity, '0.730', '0.586', '0.565', '0.545', '0.482']
+- - ['From ATF''s trained backbone: 1,000 maps', 'A right route, %', By seed, Thoughts swapped, Further PFLOP,
+    'Validation after each quarter, %']
+  - [A new Gaussian head, 41.1 (38.1–44.2), '40.8, 43.8, 38.8', '5.1', '0.04', '26, 32, 35, 44']
+  - [Text twin, 62.6 (59.6–65.5), '', '', '0.16', '']
+  - [Twin that writes the route alone, 49.2 (46.1–52.3), '', '', '0.03', '29, 32, 42, 47']
 figures: {routes_margins.png: 'Figure 3: accuracy and the number of thoughts against the stop margin'}
 findings: >-
-  **The chain works at 8:1 and at 16:1, and at 32:1 it does not.** At 16:1 validation was still rising steeply. At 32:1
+  **The chain works at 8:1, and at 32:1 it does not.** At 16:1 it needs guidance to be well ahead of the twin without
+  thoughts, and validation was still rising steeply. At 32:1
   the answer is right for 98% of maps given the true thoughts, so the head is at fault: its loss ended at 0.19 and was
   falling, against 0.09 at 8:1. Sampling does not mend that. On validation, 21% became at most 25% with guidance, 21%
   with 24 flow steps, and 26% with half the noise. The run at 4:1 is too short to compare with the others. At 64:1 and 128:1 the codec had only 600
   updates and learned little beyond the stock phrases, and the model answers as if it had no thoughts. The MSE head
-  draws no noise, so its pass@k is its pass@1.
+  draws no noise, so its pass@16 is its pass@1, and 54 points below the flow head's.
 
 
   **The text twin has stalled, so ATF's lead says only that it learned this search sooner.** The twin's validation loss
   moved from 0.0208 to 0.0202 in the second half of its run, and a rate of 1e-2 was worse halfway. In 69% of its first
-  seed's searches there is a false step, most often a return to the wrong town, though many still end in a right route.
+  seed's searches there is a false step, though many still end in a right route. The last table's text twin stalls too,
+  with validation losses of 0.026, 0.025, 0.024 and 0.022, where the search's random choices alone cost 0.014. It has not
+  learned to check whether a town was visited. Given the true search so far on 150 validation maps, it names a right
+  next town at least 99.8% of the time. But on each of 73 arrivals in a town whose roads all lead to visited ones, it
+  goes on where it should turn back. Another 700 updates on training rows chosen for many such arrivals did not teach the
+  check: it then turned back on two thirds of them, and also on a quarter of the arrivals that had a new town ahead.
   The twin without thoughts overfits: it had 62 to 65% on validation after three quarters of its run. Coconut and CODI
   make no use of their thoughts here, and were still rising (66 to 68% and 48 to 55% in their last 200 updates).
   CoLaR's validation fell from 46% to 27% in its last third.
@@ -69,8 +83,8 @@ verdicts:
   atf_beats_short_text: Held on `routes`, for every seed.
   atf_near_text: 'Cannot be told: ATF solves 95% of `routes` in an eighth of the steps, but its text twin stalled at 69%.'
   atf_rl: 'Cannot be told on `routes`: half a point, from a start of 95%.'
-  atf_coverage: Held on `routes`, where 16 samples of one seed's model solve all of 200 maps.
-  atf_beats_baselines: Held on `routes` at about equal FLOPs, with rivals of one seed that had not levelled.
+  atf_coverage: Held on `routes`, where 16 samples of one seed's model solve all of 200 maps, though 100 samples of a Gaussian head solve nearly as many.
+  atf_beats_baselines: 'Cannot be told: ATF leads by 27 points or more on `routes` at about equal FLOPs, but the rivals have one seed and the highest rate that was tried. Two were still rising, and one had begun to fall.'
   atf_guidance: 'Held on `routes`: diversity falls, and 16:1 gains ten points. At 8:1 the gain is within the interval.'
   atf_more_thoughts: 'Cannot be told on `routes`: stopping early hurts, and no margin added more than two thoughts.'
-  atf_compression: 'Failed on `routes` at this budget: 97% at 8:1, 69% at 16:1 (79% with guidance), and 22 to 53% from 32:1 to 128:1.'
+  atf_compression: 'Failed on `routes` at this budget: 97% at 8:1, 69% at 16:1 (79% with guidance), and 22% at 32:1. The codecs at 64:1 and 128:1 were trained too little to tell.'
