@@ -11,16 +11,18 @@ method: >-
   sixth of the recipe's rows, and was tested on 500 maps. The guidance at 16:1 is the best of 1, 1.5, 2, 3 and 4 on 192
   validation maps, and its swapped thoughts were tested on 300. An interval is over the maps, and leaves out the spread
   between seeds. Table 8 counts whole lines, where the paper counts tokens. The last table's models go on from the
-  backbone and the codec of the bundled `routes`, so each has had all of ATF's training before its own.
+  backbone and the codec of the bundled `routes`, so each has had all of ATF's training before its own. That backbone
+  was trained with a flow head, which may favour the new one.
 commands:
 - latent-reasoning train examples/recipes/routes_small.yaml
 - latent-reasoning train examples/recipes/routes_start.yaml
 - latent-reasoning compare examples/recipes/compare_routes_rates.yaml
 - latent-reasoning compare examples/recipes/compare_routes.yaml
 - latent-reasoning train examples/recipes/routes.yaml --output_dir runs/routes_4 --seed 0 --max_rows 24000 --max_thoughts 256 --max_steps 1000 --per_device_train_batch_size 48 --crvae.chunk_size 4 --crvae.initial_registers_per_chunk 2 --crvae.max_steps 300 --crvae.per_device_train_batch_size 32
+- 'latent-reasoning eval routes --data routes --limit 250 --num_samples 16 --batch_size 250 --thought_guidance 2  # Table 4'
 - latent-reasoning compare examples/recipes/routes_rivals.yaml
 version: 0.2.0
-hardware: one H100, in bfloat16, with torch 2.11; for 4:1, the guided 16:1 and the last table, a CPU
+hardware: one H100, in bfloat16, with torch 2.11; for 4:1, the guided 16:1, Table 4 and the last table, a CPU
 tables:
 - - ['Tables 1 and 3: 1,000 maps', 'A right route, %', By seed, Thoughts swapped, Thinking steps, PFLOP]
   - [ATF at 8:1, 95.1 (93.5–96.2), '96.7, 92.4, 96.1', '1.1', '39.2', '0.64']
@@ -47,10 +49,12 @@ tables:
   - [Flow head, 96.7 (93.2–98.4), '100.0', '100.0', '100.0', '100.0']
   - [Gaussian head, 34.4 (28.1–41.2), '72.1', '93.1', '99.5', '76.5']
 - - ['Table 4: guidance, on 250 maps with 16 samples', '0.5', '1', '1.5', '2', '4']
-  - ['pass@1, %', 55.2 (49.0–61.3), 96.9 (93.9–98.4), 97.7 (94.9–98.9), 97.6 (94.8–98.9), 94.4 (90.9–96.7)]
-  - [Diversity, '0.730', '0.586', '0.565', '0.545', '0.482']
+  - ['pass@1, %', 55.7 (49.5–61.7), 96.9 (93.9–98.4), 97.7 (95.0–98.9), 97.5 (94.7–98.8), 94.5 (90.9–96.7)]
+  - ['pass@16, %', '100.0', '100.0', '100.0', '100.0', '100.0']
+  - [Diversity, '0.730', '0.586', '0.565', '0.546', '0.481']
 - - ['From ATF''s trained backbone: 1,000 maps', 'A right route, %', By seed, Thoughts swapped, Further PFLOP,
     'Validation after each quarter, %']
+  - [A new flow head, 86.1 (83.8–88.1), '85.9, 86.4, 86.0', '1.7', '0.05', '41, 67, 77, 86']
   - [A new Gaussian head, 41.1 (38.1–44.2), '40.8, 43.8, 38.8', '5.1', '0.04', '26, 32, 35, 44']
   - [Text twin, 62.6 (59.6–65.5), '', '', '0.16', '']
   - [Twin that writes the route alone, 49.2 (46.1–52.3), '', '', '0.03', '29, 32, 42, 47']
@@ -85,6 +89,6 @@ verdicts:
   atf_rl: 'Cannot be told on `routes`: half a point, from a start of 95%.'
   atf_coverage: Held on `routes`, where 16 samples of one seed's model solve all of 200 maps, though 100 samples of a Gaussian head solve nearly as many.
   atf_beats_baselines: 'Cannot be told: ATF leads by 27 points or more on `routes` at about equal FLOPs, but the rivals have one seed and the highest rate that was tried. Two were still rising, and one had begun to fall.'
-  atf_guidance: 'Held on `routes`: diversity falls, and 16:1 gains ten points. At 8:1 the gain is within the interval.'
+  atf_guidance: 'Held on `routes`: at 8:1 diversity falls, though pass@16 does not, and the gain is within the interval. At 16:1 it is ten points.'
   atf_more_thoughts: 'Cannot be told on `routes`: stopping early hurts, and no margin added more than two thoughts.'
   atf_compression: 'Failed on `routes` at this budget: 97% at 8:1, 69% at 16:1 (79% with guidance), and 22% at 32:1. The codecs at 64:1 and 128:1 were trained too little to tell.'
