@@ -32,6 +32,11 @@ class GRPORecipe:
     lora: dict | None = None
 
 
+def reward_checker(options: Options) -> str | None:
+    """The recipe's `checker`, or else the one that its training sets bring."""
+    return options.get("checker") or default_checker(recipe_data.source_names(options))
+
+
 def plan_grpo(given: Options) -> list[Stage]:
     method, options = METHODS["atf_grpo"], as_begun("atf_grpo", given)
     refuse_trl_names(options)
@@ -39,7 +44,7 @@ def plan_grpo(given: Options) -> list[Stage]:
     recipe, args = parse_options(own, GRPORecipe, method.args_class)
     source, peft_config = locate(recipe.model_name_or_path), lora_config(recipe.lora)
     sources = recipe_data.source_names(options)
-    checker = load_checker(options.get("checker") or default_checker(sources))
+    checker = load_checker(reward_checker(options))
 
     def load_data() -> Data:
         read = partial(read_math_prompts, needs_answer=checker.needs_gold, is_math=checker.name is None)

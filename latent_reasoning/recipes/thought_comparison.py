@@ -11,8 +11,8 @@ from latent_reasoning.evaluation.method_scores import MethodEvaluation, MethodSc
 from latent_reasoning.evaluation.run_record import THOUGHT_MODELS, results_folder
 from latent_reasoning.hub_cards.card import public_options
 from latent_reasoning.modeling.thoughts.soft_thinking import SoftThinkingForCausalLM
+from latent_reasoning.recipes.atf_grpo_recipe import reward_checker
 from latent_reasoning.recipes.compared_runs import GRPO, TEXT, Run, plan_runs
-from latent_reasoning.recipes.recipe_data import checker_name
 from latent_reasoning.recipes.recipe_files import overlaid
 from latent_reasoning.recipes.run_folder import output_dir
 from latent_reasoning.recipes.stage import Options
@@ -44,12 +44,13 @@ def plan_evaluations(options: Options, runs: list[Run]) -> dict[str, MethodEvalu
         raise ValueError("A `sweep` belongs in the `evaluation` of a run of its own, which has `model_of`.")
     evaluations = {}
     for name, run in {run.name: run for run in runs}.items():
-        own = MethodEvaluation.from_options(overlaid(section, run.evaluation), configs) if run.evaluation else usual
+        given = overlaid(section, run.evaluation)
+        own = MethodEvaluation.from_options(given, configs) if run.evaluation else usual
         asked = {*run.evaluation, *run.evaluation.get("sweep", [])[:1]}
         if lacked := sorted(asked & own.routed - own_options(run.thought_config)):
             raise ValueError(f"The model of {name} has no `{lacked[0]}` to evaluate.")
-        checker = overlaid(section, run.evaluation).get("checker")
-        if run.options["method"] == GRPO and checker not in (None, "math") and not checker_name(run.options):
+        is_checked = given.get("checker") not in (None, "math")
+        if run.options["method"] == GRPO and is_checked and not reward_checker(run.options):
             raise ValueError(f"{name} is tested by a checker, so its reward needs one too. Give it a `checker`.")
         evaluations[name] = own
     return evaluations

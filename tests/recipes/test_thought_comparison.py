@@ -145,6 +145,13 @@ def test_a_recipes_cap_on_thoughts_is_not_its_rivals_count():
             },
             "its reward needs one too",
         ),
+        (
+            {
+                "runs": {"rl": {"model_of": "atf", "method": "atf_grpo", "eval_dataset_name": "routes"}},
+                "evaluation": {"data": "routes", "checker": "routes"},
+            },
+            "its reward needs one too",
+        ),
     ],
 )
 def test_a_mistake_is_met_before_any_training(change, message, tmp_path, capsys):
@@ -175,3 +182,4 @@ def test_a_shipped_comparison_plans_its_runs_beside_both_twins(file, tmp_path):
     backbone = {} if "lookups" in file.name else backbone  # they download nothing, and have GPT-2's option names
     runs = plan_runs({**read_recipe(file), **backbone, "output_dir": str(tmp_path)}, RECIPES)
     assert [run.name for run in runs[:2]] == ["text_cot", "no_thoughts"]
+    assert (len(runs) > 2) == (file.stem != "word_problems_twins")  # that one holds the twins alone
