@@ -12,7 +12,8 @@ method: >-
   validation maps, and its swapped thoughts were tested on 300. An interval is over the maps, and leaves out the spread
   between seeds. Table 8 counts whole lines, where the paper counts tokens. The last table's models go on from the
   backbone and the codec of the bundled `routes`, so each has had all of ATF's training before its own. That backbone
-  was trained with a flow head, which may favour the new one.
+  was trained with a flow head, which may favour the new one. The commands do not give the text twin's counts of single
+  decisions, the cost of the random choices, or its run on chosen rows: those come from scripts that are not kept.
 commands:
 - latent-reasoning train examples/recipes/routes_small.yaml
 - latent-reasoning train examples/recipes/routes_start.yaml
@@ -75,8 +76,8 @@ findings: >-
   with validation losses of 0.026, 0.025, 0.024 and 0.022, where the search's random choices alone cost 0.014. It has not
   learned to check whether a town was visited. Given the true search so far on 150 validation maps, it names a right
   next town at least 99.8% of the time. But on each of 73 arrivals in a town whose roads all lead to visited ones, it
-  goes on where it should turn back. Another 700 updates on training rows chosen for many such arrivals did not teach the
-  check: it then turned back on two thirds of them, and also on a quarter of the arrivals that had a new town ahead.
+  goes on where it should turn back. From its 1,000th update, 700 more on training rows chosen for many such arrivals
+  did not teach the check: it then turned back on two thirds of them, and also on a quarter of the arrivals that had a new town ahead.
   The twin without thoughts overfits: it had 62 to 65% on validation after three quarters of its run. Coconut and CODI
   make no use of their thoughts here, and were still rising (66 to 68% and 48 to 55% in their last 200 updates).
   CoLaR's validation fell from 46% to 27% in its last third.
