@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from latent_reasoning.evaluation.math_run import MathRun, evaluate_math
@@ -40,11 +41,13 @@ def write_sweep(name: str, results: dict[str, dict[str, Any]], folder: Path) -> 
     """Writes sweep.json and sweep.png. The values are evenly spaced, in the order given."""
     write_json(folder / "sweep.json", {name: results})
     labels, runs = [value.replace("$", r"\$") for value in results], list(results.values())
-    figure = Figure(figsize=(11, 3.2), layout="constrained")
-    scores, thinking, coverage = figure.subplots(1, 3)
+    is_sampled = any(run["samples_per_problem"] > 1 for run in runs)
+    figure = Figure(figsize=(11 if is_sampled else 7.5, 3.2), layout="constrained")
+    scores, thinking, *last = figure.subplots(1, 3 if is_sampled else 2)
     scores.plot(labels, [100 * run["accuracy"] for run in runs], "o-", label="pass@1")
     scores.fill_between(labels, *([100 * run["accuracy_interval"][end] for run in runs] for end in (0, 1)), alpha=0.2)
-    if any(run["samples_per_problem"] > 1 for run in runs):
+    if is_sampled:
+        _plot_coverage(last[0], name, labels, runs)
         scores.plot(labels, [100 * max(run["pass_at_k"].values()) for run in runs], "s-", label="any sample")
         scores.plot(labels, [100 * run["self_consistency"] for run in runs], "^--", label="vote")
     if "reconstruction_accuracy" in runs[0]:
@@ -52,17 +55,23 @@ def write_sweep(name: str, results: dict[str, dict[str, Any]], folder: Path) -> 
     scores.set(xlabel=name, ylabel="% right")
     scores.legend()
     thinking.plot(labels, [run["mean_thoughts"] for run in runs], "o-")
-    thinking.set(xlabel=name, ylabel="thinking length (solid)", ylim=(0, 1 + max(run["mean_thoughts"] for run in runs)))
+    thinking.set(xlabel=name, ylabel="thinking length", ylim=(0, 1 + max(run["mean_thoughts"] for run in runs)))
     if any(run["diversity"] is not None for run in runs):
         spread = thinking.twinx()
         spread.plot(labels, [run["diversity"] for run in runs], "s--", color="tab:red")
         spread.set(ylabel="diversity (dashed)", ylim=(0, None))
-    for label, run in zip(labels, runs, strict=True):
-        coverage.plot(list(run["pass_at_k"]), [100 * share for share in run["pass_at_k"].values()], "o-", label=label)
-    coverage.set(xlabel="k", ylabel="pass@k, %")
-    coverage.legend(title=name)
     with replacing(folder / "sweep.png") as draft:
         figure.savefig(draft, format="png", dpi=100)
+
+
+def _plot_coverage(panel: Axes, name: str, labels: list[str], runs: list[dict[str, Any]]) -> None:
+    for label, run in zip(labels, runs, strict=True):
+        shares = run["pass_at_k"]
+        panel.plot(list(map(int, shares)), [100 * share for share in shares.values()], "o-", label=label)
+    panel.set(xlabel="k", ylabel="pass@k, %")
+    panel.set_xscale("log", base=2)
+    panel.xaxis.set_major_formatter("{x:g}")
+    panel.legend(title=name)
 
 
 def _require_room(folder: Path, name: str, values: list[str]) -> None:
