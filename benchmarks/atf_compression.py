@@ -7,31 +7,16 @@ decoding gets right, position by position within each chunk.
 """
 
 import argparse
-import itertools
 import math
 from pathlib import Path
 
 from latent_reasoning import load_traces
 from latent_reasoning.cli.loading import load_model
 from latent_reasoning.cli.main import main as command
+from latent_reasoning.evaluation.codec_scores import codec_scores
 from latent_reasoning.evaluation.math_run import MathRun, evaluate_math
 from latent_reasoning.evaluation.math_sweep import write_sweep
 from latent_reasoning.recipes.recipe_files import read_recipe
-
-
-def reconstruction_accuracy(crvae, traces):
-    right = total = 0
-    for batch in traces.iter(16):
-        gold = crvae.tokenize(batch["prompt"], batch["rationale"], crvae.saved_tokenizer)
-        decoded = crvae.decode(crvae.encode(batch["prompt"], batch["rationale"])).tolist()
-        for ids, chunk_index, written in zip(gold["input_ids"], gold["chunk_index"], decoded, strict=True):
-            remaining = iter(written)
-            for number in range(1, chunk_index[-1] + 1):
-                expected = [token for token, index in zip(ids, chunk_index, strict=True) if index == number]
-                chunk = list(itertools.takewhile(lambda token: token != crvae.config.eos_token_id, remaining))
-                right += sum(a == b for a, b in zip(expected, chunk, strict=False))
-                total += len(expected)
-    return right / total
 
 
 def main():
@@ -66,7 +51,8 @@ def main():
             raise SystemExit(1)
         model, tokenizer = load_model(str(folder))
         figures = evaluate_math(model, tokenizer, MathRun(args.data, limit=args.limit), folder / "_eval")
-        figures["reconstruction_accuracy"] = reconstruction_accuracy(model.get_crvae().to(model.device), traces)
+        codec = codec_scores(model.get_crvae().to(model.device), traces)
+        figures["reconstruction_accuracy"] = codec["codec_reconstruction"]
         results[str(ratio)] = figures
     write_sweep("tokens for each register", results, args.folder)
 

@@ -1,6 +1,7 @@
 """How good a CR-VAE is. The paper's returns a quarter of the tokens (Table 8), so it need not be exact to be of use."""
 
 import itertools
+import operator
 import re
 from collections.abc import Iterable
 from statistics import fmean
@@ -19,24 +20,42 @@ ENOUGH_REPEATED = 0.1  # of the tokens; fewer are full stops and stock words
 
 
 def codec_scores(crvae: CRVAEModel, traces: Dataset, batch_size: int = 16, seed: int = 0) -> dict[str, float]:
-    """`token_scores`, and the shares of the rationales' lines that are decoded exactly, and in their place."""
+    """`token_scores`, and the shares of the rationales' lines that are decoded exactly, and in their place.
+
+    `codec_reconstruction` is the share of tokens that greedy decoding puts at their place in a chunk, for Table 8.
+    """
     tokenizer, means = crvae.saved_tokenizer, encode_traces(crvae, traces, batch_size)
     with torch.random.fork_rng([crvae.device] if crvae.device.type == "cuda" else []):
         torch.manual_seed(seed)
         samples = encode_traces(crvae, traces, batch_size, sample=True)
-    tokens = [list(itertools.chain(*chunks)) for chunks in crvae.chunks(traces["rationale"][:], tokenizer)]
+    chunks = crvae.chunks(traces["rationale"][:], tokenizer)
+    tokens = [list(itertools.chain(*row)) for row in chunks]
     gold = [text.splitlines() for text in tokenizer.batch_decode(tokens, skip_special_tokens=True)]
 
-    def score(registers: list[Tensor]) -> float:
-        decoded = (ids for part in in_batches(registers, batch_size) for ids in crvae.decode(part).tolist())
+    def decode(registers: list[Tensor]) -> list[list[int]]:
+        return [ids for part in in_batches(registers, batch_size) for ids in crvae.decode(part).tolist()]
+
+    def score(decoded: list[list[int]]) -> float:
         return _share_equal(gold, (tokenizer.decode(ids, skip_special_tokens=True).splitlines() for ids in decoded))
 
+    from_means = decode(means)
     return {
         **token_scores(crvae, traces, batch_size),
-        "codec_from_means": score(means),
-        "codec_from_samples": score(samples),
-        "codec_swapped": score(swapped(means)),
+        "codec_reconstruction": share_in_place(chunks, from_means, crvae.config.eos_token_id),
+        "codec_from_means": score(from_means),
+        "codec_from_samples": score(decode(samples)),
+        "codec_swapped": score(decode(swapped(means))),
     }
+
+
+def share_in_place(chunks: list[list[list[int]]], decoded: list[list[int]], end: int) -> float:
+    """The share of the chunks' tokens that are in their place in `decoded`, where `end` follows each chunk."""
+    right = 0
+    for row, written in zip(chunks, map(iter, decoded), strict=True):
+        for wanted in row:
+            found = list(itertools.takewhile(lambda token: token != end, written))
+            right += sum(map(operator.eq, wanted, found))
+    return right / sum(len(wanted) for row in chunks for wanted in row)
 
 
 @torch.no_grad()

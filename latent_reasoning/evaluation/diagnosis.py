@@ -27,6 +27,7 @@ from latent_reasoning.tasks.grading.checkers import load_checker
 CHECKS = {
     "codec_gain": "Codec: what the thoughts tell of the answer, beyond another row's",
     "codec_tokens": "Codec: tokens predicted rightly",
+    "codec_reconstruction": "Codec: tokens returned in their place",
     "codec_from_means": "Codec: steps returned exactly, from means",
     "codec_from_samples": "Codec: the same from samples",
     "codec_swapped": "Codec: the same with another row's registers",

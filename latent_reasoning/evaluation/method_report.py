@@ -5,6 +5,8 @@ A sweep has a plot of its own, of its first seed.
 
 import dataclasses
 import itertools
+from collections.abc import Callable
+from operator import attrgetter
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -56,7 +58,7 @@ def plot_methods(scores: list[MethodScore]) -> Figure:
     figure = Figure(figsize=(4.5 * len(groups) + 2, 4), layout="constrained")
     for panel, (data, runs) in zip(figure.subplots(1, len(groups), squeeze=False)[0], groups.items(), strict=True):
         for name, seeds in runs.items():
-            accuracy, low, high = _accuracy(seeds)
+            accuracy, low, high = _percent(seeds, _accuracy)
             errors = [[max(accuracy - low, 0)], [max(high - accuracy, 0)]]
             panel.errorbar(_steps(seeds), accuracy, errors, fmt="o", capsize=3, label=name)
         panel.axhline(100 * seeds[0].constant_guess, color="grey", linestyle=":", label="constant guess")
@@ -84,37 +86,53 @@ def _step_cells(seeds: list[MethodScore]) -> dict[str, str | None]:
     return {
         "Problems": f"{results[0]['problems']:,}",
         "Samples": str(k),
-        "Accuracy, %": "{:.1f} ({:.1f}–{:.1f})".format(*_accuracy(seeds)),
-        "Any sample": f"{100 * fmean(result['pass_at_k'][str(k)] for result in results):.1f}" if k > 1 else None,
-        "Vote": f"{100 * fmean(result['self_consistency'] for result in results):.1f}" if k > 1 else None,
+        "Accuracy, %": _share_cell(seeds, _accuracy),
+        "Any sample": _share_cell(seeds, _any_sample) if k > 1 else None,
+        "Vote": _share_cell(seeds, lambda seed: seed.results["self_consistency"]) if k > 1 else None,
         "Diversity": f"{fmean(spreads):.3f}" if spreads else None,
         "Reasoning steps": f"{fmean(result['mean_thoughts'] for result in results):.1f}",
     }
 
 
 def _cells(seeds: list[MethodScore]) -> dict[str, str | None]:
-    accuracies, k = [100 * seed.results["accuracy"] for seed in seeds], seeds[0].results["samples_per_problem"]
-    swapped = [seed.swapped for seed in seeds if seed.swapped is not None]
-    latencies = [seed.latency_seconds for seed in seeds if seed.latency_seconds is not None]
-    lines = [seed.codec_lines for seed in seeds if seed.codec_lines is not None]
+    k = seeds[0].results["samples_per_problem"]
+    swapped = [seed for seed in seeds if seed.swapped is not None]
     return {
-        "Accuracy, %": "{:.1f} ({:.1f}–{:.1f})".format(*_accuracy(seeds)),
-        "By seed": ", ".join(f"{accuracy:.1f}" for accuracy in accuracies) if len(seeds) > 1 else None,
-        f"pass@{k}": f"{100 * fmean(seed.results['pass_at_k'][str(k)] for seed in seeds):.1f}" if k > 1 else None,
-        "Thoughts swapped": f"{100 * fmean(swapped):.1f}" if swapped else None,
-        "Lines decoded, %": f"{100 * fmean(lines):.1f}" if lines else None,
+        "Accuracy, %": _share_cell(seeds, _accuracy),
+        "By seed": ", ".join(f"{100 * _accuracy(seed):.1f}" for seed in seeds) if len(seeds) > 1 else None,
+        f"pass@{k}": _share_cell(seeds, _any_sample) if k > 1 else None,
+        "Thoughts swapped": _share_cell(swapped, attrgetter("swapped")) if swapped else None,
+        "Tokens decoded, %": _mean_cell([seed.codec_reconstruction for seed in seeds], 100, ".1f"),
+        "Lines decoded, %": _mean_cell([seed.codec_lines for seed in seeds], 100, ".1f"),
         "Reasoning steps": f"{fmean(seed.results['mean_thoughts'] for seed in seeds):.1f}",
         "With the answer": f"{_steps(seeds):.1f}",
-        "Latency, ms": f"{1000 * fmean(latencies):.0f}" if latencies else None,
+        "Latency, ms": _mean_cell([seed.latency_seconds for seed in seeds], 1000, ".0f"),
         "Training FLOPs": f"{fmean(seed.training_flops for seed in seeds):.1e}",
     }
 
 
-def _accuracy(seeds: list[MethodScore]) -> tuple[float, float, float]:
-    """In percent, with its interval. That counts each problem once, since all seeds answer the same ones."""
-    share, count = fmean(seed.results["accuracy"] for seed in seeds), seeds[0].results["problems"]
+def _mean_cell(values: list[float | None], scale: int, form: str) -> str | None:
+    known = [value for value in values if value is not None]
+    return format(scale * fmean(known), form) if known else None
+
+
+def _share_cell(seeds: list[MethodScore], share_of: Callable[[MethodScore], float]) -> str:
+    return "{:.1f} ({:.1f}–{:.1f})".format(*_percent(seeds, share_of))
+
+
+def _percent(seeds: list[MethodScore], share_of: Callable[[MethodScore], float]) -> tuple[float, float, float]:
+    """A share of the problems, with its interval. That counts each problem once, as all seeds answer the same ones."""
+    share, count = fmean(map(share_of, seeds)), seeds[0].results["problems"]
     low, high = wilson_interval(share * count, count)
     return 100 * share, 100 * low, 100 * high
+
+
+def _accuracy(score: MethodScore) -> float:
+    return score.results["accuracy"]
+
+
+def _any_sample(score: MethodScore) -> float:
+    return score.results["pass_at_k"][str(score.results["samples_per_problem"])]
 
 
 def _steps(seeds: list[MethodScore]) -> float:

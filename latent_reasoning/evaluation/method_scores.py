@@ -78,7 +78,8 @@ def own_options(config: ThoughtConfig | None) -> set[str]:
 class MethodScore:
     """`results` are those of `eval`. `swapped` is the accuracy from another problem's thoughts.
 
-    `codec_lines` is the share of the validation rationales' lines that the model's codec returns exactly.
+    `codec_lines` and `codec_reconstruction` are the shares of the validation rationales' lines, and of their tokens,
+    that the model's codec returns exactly.
     """
 
     name: str
@@ -90,6 +91,7 @@ class MethodScore:
     training_flops: float
     swept: str | None = None
     codec_lines: float | None = None
+    codec_reconstruction: float | None = None
 
 
 def score_method(

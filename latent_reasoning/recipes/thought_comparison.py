@@ -65,5 +65,6 @@ def score_run(run: Run, evaluation: MethodEvaluation) -> list[MethodScore]:
     if run.name == TEXT and evaluation.soft_thinking:
         soft = SoftThinkingForCausalLM.from_backbone(model, tokenizer)
         scores += score_method("soft_thinking", soft, tokenizer, evaluation, run.folder / "_soft", run.flops())
-    lines = run.codec.validation_metrics().get("codec_from_means") if run.codec else None
-    return [dataclasses.replace(score, codec_lines=lines) for score in scores]
+    codec = run.codec.validation_metrics() if run.codec else {}
+    lines, tokens = codec.get("codec_from_means"), codec.get("codec_reconstruction")
+    return [dataclasses.replace(score, codec_lines=lines, codec_reconstruction=tokens) for score in scores]

@@ -49,7 +49,7 @@ def test_the_command_finds_no_fault_in_a_sound_model(traces, capsys):
     assert scores["constant_guess"] == max(map(answers.count, answers)) / 24
     assert min(scores["accuracy"], scores["codec_from_means"], scores["stops_at_true_count"]) > 0.9
     assert max(scores["accuracy_swapped"], scores["accuracy_without_thoughts"], scores["codec_swapped"]) < 0.35
-    assert scores["codec_tokens"] > 0.95 and scores["codec_gain"] > 0.5
+    assert min(scores["codec_tokens"], scores["codec_reconstruction"]) > 0.95 and scores["codec_gain"] > 0.5
     assert 0.8 < scores["next_thought"] < 0.95  # the first of eight thoughts may name any day
 
 

@@ -114,15 +114,10 @@ def test_a_paper_recipe_trains_a_tiny_backbone_of_its_family(recipe, family, lay
 def test_the_compression_sweep_trains_and_measures_each_ratio(data, tmp_path, monkeypatch):
     flags = ["--ratios", "2", "8", "--data", data, "--traces", data, "--dataset_name", data, *QUICK]
     monkeypatch.setattr(sys, "argv", ["script", str(EXAMPLES / "recipes/atf_arithmetic.yaml"), str(tmp_path), *flags])
-    script = runpy.run_path(str(EXAMPLES.parent / "benchmarks/atf_compression.py"), run_name="__main__")
+    runpy.run_path(str(EXAMPLES.parent / "benchmarks/atf_compression.py"), run_name="__main__")
     assert [load_pipeline(str(tmp_path / f"ratio={n}")).model.get_crvae().config.chunk_size for n in (2, 8)] == [2, 8]
     [runs] = json.loads((tmp_path / "sweep.json").read_text()).values()
     assert runs["2"]["reconstruction_accuracy"] < 0.5  # after two steps of training
-    trained = load_pipeline("arithmetic").model.get_crvae()
-    assert (
-        script["reconstruction_accuracy"](trained, trace_sources.load_traces("arithmetic", split="test", max_rows=8))
-        > 0.95
-    )
 
 
 def test_the_example_script_trains_and_answers(backbone, data, tmp_path, monkeypatch, capsys):

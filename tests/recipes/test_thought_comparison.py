@@ -1,3 +1,4 @@
+import dataclasses
 import json
 from pathlib import Path
 
@@ -5,7 +6,7 @@ import pytest
 import yaml
 
 from latent_reasoning.cli.main import main
-from latent_reasoning.evaluation.method_report import method_tables
+from latent_reasoning.evaluation.method_report import method_tables, require_room
 from latent_reasoning.evaluation.method_scores import MethodScore
 from latent_reasoning.recipes.compared_runs import compares_thought_models, plan_runs
 from latent_reasoning.recipes.recipe_files import read_recipe
@@ -89,7 +90,7 @@ def test_runs_share_a_codec_and_refine_or_sweep_an_earlier_model(tmp_path):
     assert [score["name"] for score in scores].count("silent") == 2 and first["silent"]["results"]["mean_thoughts"] == 0
     assert first["mse"]["training_flops"] == flops("mse") + flops("atf/_stages/crvae")
     assert first["refined"]["training_flops"] == flops("refined") + first["atf"]["training_flops"]
-    assert flops("refined") > 0 and first["mse"]["codec_lines"] is not None
+    assert flops("refined") > 0 and None not in (first["mse"]["codec_lines"], first["mse"]["codec_reconstruction"])
     table = (folder / "results.md").read_text("utf-8").replace("\\", "")
     assert "| silent, 2 problems |" in table and "| budgets, max_thoughts=1 | 3 | 1 |" in table
     sweep = json.loads((folder / "sweeps/budgets/sweep.json").read_text())["max_thoughts"]
@@ -171,9 +172,35 @@ def test_the_table_is_the_mean_over_seeds_with_an_interval_over_problems():
         return MethodScore("atf", "test.jsonl", {**results, "accuracy": accuracy}, 0.02, 0.05, None, 3e12)
 
     assert method_tables([score(0.4), score(0.6)]).splitlines()[2:] == [
-        "| atf | 50.0 (40.4–59.6) | 40.0, 60.0 | 2.0 | 4.0 | 6.0 | 3.0e+12 |",
+        "| atf | 50.0 (40.4–59.6) | 40.0, 60.0 | 2.0 (0.6–7.0) | 4.0 | 6.0 | 3.0e+12 |",
         "| Always the commonest answer | 5.0 |  |  |  |  |  |",
     ]
+
+
+def sampled_score(swept=None):
+    results = {"problems": 20, "samples_per_problem": 4, "mean_thoughts": 4, "mean_answer_tokens": 2, "diversity": 0.5}
+    results |= {"accuracy": 0.5, "pass_at_k": {"1": 0.5, "4": 1.0}, "self_consistency": 0.75}
+    return MethodScore("atf", "test.jsonl", results, 0.0, 0.05, None, 3e12, swept)
+
+
+def test_coverage_and_the_vote_have_intervals_too():
+    row = "| atf, seed=1 | 20 | 4 | 50.0 (29.9–70.1) | 100.0 (83.9–100.0) | 75.0 (53.1–88.8) | 0.500 | 4.0 |"
+    assert method_tables([sampled_score("seed=1")]).splitlines()[2] == row
+
+
+def test_a_report_whose_only_interval_is_the_accuracys_may_be_written_again(tmp_path):
+    (tmp_path / "results.json").write_text(json.dumps({"methods": [dataclasses.asdict(sampled_score())]}))
+    table = (
+        "| test.jsonl, 20 problems | Accuracy, % | pass@4 | Thoughts swapped | Reasoning steps | With the answer "
+        "| Training FLOPs |\n| --- | --- | --- | --- | --- | --- | --- |\n"
+        "| atf | 50.0 (29.9–70.1) | 100.0 | 0.0 | 4.0 | 6.0 | 3.0e+12 |\n"
+        "| Always the commonest answer | 5.0 |  |  |  |  |  |\n"
+    )
+    (tmp_path / "results.md").write_text(table, encoding="utf-8")
+    require_room(tmp_path)
+    (tmp_path / "results.md").write_text(table.replace("| atf |", "| atf (mine) |"), encoding="utf-8")
+    with pytest.raises(ValueError, match="would be lost"):
+        require_room(tmp_path)
 
 
 @pytest.mark.parametrize("file", COMPARISONS, ids=lambda file: file.stem)
