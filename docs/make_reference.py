@@ -48,7 +48,7 @@ Args:
 """
 ATF_PLAN_OPTIONS = """
 Args:
-    crvae: The options to train a codec with, or the folder or Hub id of one.
+    crvae: The options to train a codec with, the folder or Hub id of one, or a local or bundled model that holds one.
 """
 ENTRY = re.compile(r"(?m)^    (\w+(?:, \w+)*): (.*(?:\n {8}.*)*)\n?")
 UNLISTED = re.compile(  # what the library fills in, and a recipe's `method`

@@ -8,10 +8,11 @@ import numpy as np
 from datasets import Dataset
 from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, Trainer
 
+from latent_reasoning.checkpoints import locate
 from latent_reasoning.modeling.core.options import require_known
 from latent_reasoning.modeling.core.prompts import tokenize_texts
 from latent_reasoning.modeling.core.text_options import default_max_new_tokens
-from latent_reasoning.modeling.thoughts.atf.crvae_link import require_crvae_fits
+from latent_reasoning.modeling.thoughts.atf.crvae_link import SUBFOLDER, require_crvae_fits
 from latent_reasoning.modeling.thoughts.atf.modeling_crvae import cut_rationales
 from latent_reasoning.recipes.backbone_recipe import BackboneRecipe
 from latent_reasoning.recipes.budgets import MEASURED_ROWS, longest_texts, raise_max_thoughts, within_room
@@ -46,7 +47,7 @@ SHARED_OPTIONS = (
 
 
 def plan_atf(options: Options) -> list[Stage]:
-    """`crvae` is a section of options to train a codec with, or the folder or Hub id of one."""
+    """`crvae` is a section of options to train a codec with, or names one that is trained."""
     atf = BackboneRecipe("atf", options)
     stage, earlier = atf.stage(), []
     atf.args.encoding_cache_dir = atf.args.encoding_cache_dir or str(stage.folder / STAGES_FOLDER / "registers")
@@ -62,7 +63,8 @@ def plan_atf(options: Options) -> list[Stage]:
             earlier[0].load_data = lambda: _choose_chunk_size(codec, stage.data)
         source, config = str(earlier[0].folder), codec.config
     elif isinstance(section, str):
-        source, config = section, AutoConfig.from_pretrained(section, trust_remote_code=False)
+        source = _locate_codec(section)
+        config = AutoConfig.from_pretrained(source, trust_remote_code=False)
     else:
         raise ValueError("The recipe needs `crvae`: the options to train one, or the folder or Hub id of one.")
     require_crvae_fits(config, atf.config)
@@ -77,6 +79,12 @@ def plan_atf(options: Options) -> list[Stage]:
             )
         stage.check = partial(check.run, source, atf.args)
     return [*earlier, stage]
+
+
+def _locate_codec(name: str) -> str:
+    """The name or folder of an ATF model stands for the codec that it holds."""
+    folder = Path(locate(name), SUBFOLDER)
+    return str(folder) if (folder / "config.json").exists() else name
 
 
 def _codec_recipe(atf: Options, section: Options, folder: Path) -> BackboneRecipe:

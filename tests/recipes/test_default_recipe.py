@@ -1,6 +1,7 @@
 """`latent-reasoning train atf`, on a tiny backbone."""
 
 import random
+from pathlib import Path
 
 import pytest
 from datasets import Dataset
@@ -85,6 +86,17 @@ def test_a_recipe_takes_the_backbone_of_a_bundled_model_by_its_name(tmp_path):
     later, first = (AutoModel.from_pretrained(folder) for folder in (tmp_path / "run", bundled("multiplication")))
     assert later.get_input_embeddings().weight.equal(first.get_input_embeddings().weight)
     assert later.config.backbone_name == "multiplication"
+
+
+def test_a_recipe_takes_the_codec_of_a_bundled_model_by_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    given = ["--model_name_or_path", "routes", "--crvae", "routes", "--output_dir", "run", "--max_rows", "2"]
+    recipe = str(Path(__file__).parents[2] / "examples/recipes/routes.yaml")
+    assert main(["train", recipe, *given, "--max_steps", "1", "--eval_dataset_name", "null"]) == 0
+    later, first = (AutoModel.from_pretrained(folder).get_crvae() for folder in ("run", bundled("routes")))
+    assert all(weights.equal(first.state_dict()[name]) for name, weights in later.state_dict().items())
+    for shared in ("README.md", "config.json", "crvae/config.json"):
+        assert bundled("routes") not in (tmp_path / "run" / shared).read_text("utf-8")
 
 
 def test_the_budget_of_thoughts_grows_to_what_the_data_needs(backbone, tmp_path):
