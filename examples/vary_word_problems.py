@@ -30,7 +30,8 @@ PAST = {
 }  # fmt: skip
 VERBS = {past: ("did", verb) for verb, past in PAST.items()}
 VERBS |= {"has" if verb == "have" else f"{verb}s": ("does", verb) for verb in PAST}
-COUNT = rf"(?P<number>\d+) (?!(?:{UNITS})\b)(?P<thing>[a-z]+s)\b(?! of| each| per| a | every| more| less)"
+PLURAL = rf"(?!(?:{UNITS}|as|is|was|has|this|his|its|does)\b)[a-z]+(?<![su])s\b"  # not `less`, `plus` or `glass`
+COUNT = rf"(?P<number>\d+) (?P<thing>{PLURAL})(?! of| each| per| a | every| more| less| fewer)"
 DEED = re.compile(rf"(?P<who>[A-Z][a-z]+) (?P<verb>{'|'.join(VERBS)}) {COUNT}")
 PACKS = ["boxes", "bags", "packs", "baskets", "piles", "crates", "bundles", "sets"]
 PACKED = ["{} {packs} of {} {thing}", "{} {packs} with {} {thing} in each"]
@@ -78,7 +79,7 @@ def any_number(rng):
 def asked_thing(row):
     """What the question counts, if the facts count it too."""
     *facts, question = sentences(row)
-    asked = re.search(rf"[Hh]ow many (?:more )?(?!(?:{UNITS})\b)([a-z]+s)\b.*\?$", question)
+    asked = re.search(rf"[Hh]ow many (?:more )?({PLURAL}).*\?$", question)
     return asked[1] if asked and asked[1] in " ".join(facts) else None
 
 
@@ -102,7 +103,9 @@ def in_words(row, rng):
 def with_other_things(row, rng):
     """`has 5 pens and loses 2 pens` becomes `has 5 red pens and 9 green pens and loses 4 green pens and 2 red pens`."""
     thing, prompt = asked_thing(row), row["prompt"]
-    if not thing or re.search(r"\d( more)?( of| to| from| away| are| were|[.,](?!\d))", prompt):
+    if not thing or re.search(
+        rf"\d( (more|less|fewer)\b(?! {thing})| of| to| from| away| are| were|[.,](?!\d))", prompt
+    ):
         return None  # a number with no noun could count either thing
     kind, other_kind = rng.sample(rng.choice(KINDS), 2)
     own, other = rng.choice([(thing, rng.choice(THINGS)), (f"{kind} {thing}", f"{other_kind} {thing}")])

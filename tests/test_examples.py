@@ -8,6 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import pytest
 from huggingface_hub import ModelCard
 from transformers import AutoModel
 
@@ -132,6 +133,19 @@ def test_other_things_leave_the_counts_of_the_one_that_is_asked_for():
         assert re.findall(rf"(\d+) {thing}", row["prompt"]) == ["5", "2"]
     assert {len(re.findall(r"\d+", row["prompt"])) for row in found} == {3, 4}
     assert not variants("with_other_things", "Tom has 5 apples. He eats 2. How many apples are left?")
+
+
+@pytest.mark.parametrize("word", ["more", "less", "fewer"])
+def test_a_comparison_without_a_noun_gets_no_second_thing(word):
+    assert not variants("with_other_things", f"Tom has 9 pens. Ann has 4 {word} than Tom. How many pens has Ann?")
+    assert variants("with_other_things", f"Tom has 9 pens. Ann has 4 {word} pens than Tom. How many pens has Ann?")
+
+
+@pytest.mark.parametrize("count", ["8 less pens", "8 is the count of pens", "8 plus some pens", "8 glass pens"])
+def test_a_word_that_merely_ends_in_s_is_not_counted(count):
+    cells = {"rationale": "20-8=12", "answer": "12"}
+    assert not variants("with_another_step", f"Of 20, Tom has {count}. How many are not his?", **cells)
+    assert variants("with_another_step", "Of 20, Tom has 8 pens. How many are not his?", **cells)
 
 
 def test_another_person_or_fact_is_not_what_the_question_asks_about():

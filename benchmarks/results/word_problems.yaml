@@ -12,7 +12,8 @@ method: >-
   are not untouched. The typed questions were written by a model, before any training. Validation is easier than the
   tests, since some of its problems have free paraphrases in training. There is one seed, and text is greedy. A row with
   fewer problems than its test set takes the first ones. GSM8K is without one problem that has no number, which ATF
-  refuses. It also refuses the six typed questions that are no word problems.
+  refuses. It also refuses the six typed questions that are no word problems. The models' rows held a few variants that
+  misread `less` or `fewer`. The first command does not write those, so its rows differ from theirs.
 commands:
 - python examples/prepare_word_problems.py runs/word_problems_data --train paramawps.jsonl 850 400 --train paramawps_unchecked.jsonl 750 350 --train mathcamps.jsonl 900 400 --train gsm8k_aug_train_part1.jsonl 1300 0 --train gsm8k_aug_train_part2.jsonl 2800 400 --train gsm8k_train.jsonl 2200 1600 --test svamp.jsonl multiarith.jsonl gsm8k_test.jsonl examples/typed_questions.jsonl
 - torchrun --nproc_per_node 2 -m latent_reasoning train examples/recipes/word_problems_start.yaml
