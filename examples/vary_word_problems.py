@@ -30,7 +30,7 @@ PAST = {
 }  # fmt: skip
 VERBS = {past: ("did", verb) for verb, past in PAST.items()}
 VERBS |= {"has" if verb == "have" else f"{verb}s": ("does", verb) for verb in PAST}
-PLURAL = rf"(?!(?:{UNITS}|as|is|was|has|this|his|its|does)\b)[a-z]+(?<![su])s\b"  # not `less`, `plus` or `glass`
+PLURAL = rf"(?!(?:{UNITS}|as|was|has|its|does)\b)[a-z]+(?<![isu])s\b"  # not `less`, `plus` or `tennis`
 COUNT = rf"(?P<number>\d+) (?P<thing>{PLURAL})(?! of| each| per| a | every| more| less| fewer)"
 DEED = re.compile(rf"(?P<who>[A-Z][a-z]+) (?P<verb>{'|'.join(VERBS)}) {COUNT}")
 PACKS = ["boxes", "bags", "packs", "baskets", "piles", "crates", "bundles", "sets"]
@@ -109,7 +109,7 @@ def with_other_things(row, rng):
         return None  # a number with no noun could count either thing
     kind, other_kind = rng.sample(rng.choice(KINDS), 2)
     own, other = rng.choice([(thing, rng.choice(THINGS)), (f"{kind} {thing}", f"{other_kind} {thing}")])
-    counts = list(re.finditer(rf"(?<= )(\d+) (more )?{thing}\b(?! of| than)", prompt))
+    counts = list(re.finditer(rf"(?<= )(\d+) (more )?{thing}\b(?! of| than| more| less| fewer)", prompt))
     if not counts or other in prompt:
         return None
     pieces, end = [], 0

@@ -138,10 +138,11 @@ def test_other_things_leave_the_counts_of_the_one_that_is_asked_for():
 @pytest.mark.parametrize("word", ["more", "less", "fewer"])
 def test_a_comparison_without_a_noun_gets_no_second_thing(word):
     assert not variants("with_other_things", f"Tom has 9 pens. Ann has 4 {word} than Tom. How many pens has Ann?")
-    assert variants("with_other_things", f"Tom has 9 pens. Ann has 4 {word} pens than Tom. How many pens has Ann?")
+    found = variants("with_other_things", f"Tom has 9 pens. Ann has 4 pens {word} than Tom. How many pens has Ann?")
+    assert found and all(re.search(rf"Ann has 4 (\w+ )?pens {word} than", row["prompt"]) for row in found)
 
 
-@pytest.mark.parametrize("count", ["8 less pens", "8 is the count of pens", "8 plus some pens", "8 glass pens"])
+@pytest.mark.parametrize("count", ["8 less pens", "8 is the count of pens", "8 plus some pens", "8 tennis pens"])
 def test_a_word_that_merely_ends_in_s_is_not_counted(count):
     cells = {"rationale": "20-8=12", "answer": "12"}
     assert not variants("with_another_step", f"Of 20, Tom has {count}. How many are not his?", **cells)

@@ -5,6 +5,7 @@ A sweep has a plot of its own, of its first seed.
 
 import dataclasses
 import itertools
+import re
 from collections.abc import Callable
 from operator import attrgetter
 from pathlib import Path
@@ -19,10 +20,16 @@ from latent_reasoning.evaluation.method_scores import MethodScore
 from latent_reasoning.evaluation.report_files import earlier_report, grouped, write_report_files
 from latent_reasoning.hub_cards.card import markdown_table, plain_markdown
 
+INTERVAL = re.compile(r" \([\d.]+–[\d.]+\)")
+
 
 def require_room(folder: Path) -> None:
     """Refuses a folder in which the report would replace a file that a user wrote or edited."""
-    earlier_report(folder, lambda saved: method_tables([MethodScore(**score) for score in saved["methods"]]))
+
+    def tables(saved: dict[str, Any]) -> str:
+        return method_tables([MethodScore(**score) for score in saved["methods"]])
+
+    earlier_report(folder, tables, lambda saved: "".join(map(_as_in_version_0_2, tables(saved).splitlines(True))))
 
 
 def write_method_report(scores: list[MethodScore], folder: Path, settings: dict[str, Any]) -> None:
@@ -67,6 +74,12 @@ def plot_methods(scores: list[MethodScore]) -> Figure:
         panel.grid(alpha=0.3)
     figure.legend(*panel.get_legend_handles_labels(), loc="outside right upper")
     return figure
+
+
+def _as_in_version_0_2(row: str) -> str:
+    """Only a row's first share, the accuracy, has an interval there."""
+    first = INTERVAL.search(row)
+    return row[: first.end()] + INTERVAL.sub("", row[first.end() :]) if first else row
 
 
 def _table(rows: list[dict[str, Any]]) -> str:

@@ -1,6 +1,5 @@
 """The three files of a report on solvers, or of a comparison: results.json, results.md and accuracy.png."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -11,8 +10,6 @@ from matplotlib.figure import Figure
 from latent_reasoning.modeling.core.checkpoint_files import read_json
 from latent_reasoning.runtime.folders import replacing, write_json, write_text
 
-INTERVAL = re.compile(r" \([\d.]+–[\d.]+\)")
-
 
 def grouped(scores: list[Any], key: Callable[[Any], Any]) -> dict[Any, list[Any]]:
     groups = defaultdict(list)
@@ -21,11 +18,15 @@ def grouped(scores: list[Any], key: Callable[[Any], Any]) -> dict[Any, list[Any]
     return groups
 
 
-def earlier_report(folder: Path, tables_of: Callable[[dict[str, Any]], str]) -> dict[str, Any] | None:
-    """The folder's results.json. It is refused if a new report would replace a file that a user wrote or edited."""
+def earlier_report(folder: Path, *layouts: Callable[[dict[str, Any]], str]) -> dict[str, Any] | None:
+    """The folder's results.json. It is refused if a new report would replace a file that a user wrote or edited.
+
+    Each of the `layouts` makes of results.json a text that results.md may have.
+    """
     saved = read_json(folder / "results.json") if (folder / "results.json").exists() else None
     for file in filter(Path.exists, (folder / "results.md", folder / "accuracy.png")):
-        if saved is None or (file.suffix == ".md" and _is_edited(file, tables_of(saved))):
+        own = (layout(saved) for layout in layouts if saved is not None)
+        if saved is None or (file.suffix == ".md" and file.read_text("utf-8", "replace") not in own):
             raise ValueError(f"{file} is not this evaluation's, and would be lost. Choose another `--output_dir`.")
     return saved
 
@@ -37,8 +38,3 @@ def write_report_files(folder: Path, record: dict[str, Any], tables: str, plot: 
     write_text(folder / "results.md", tables)
     with replacing(folder / "accuracy.png") as draft:
         plot.savefig(draft, format="png", dpi=110)
-
-
-def _is_edited(file: Path, tables: str) -> bool:
-    """Intervals do not count, since reports of version 0.2 have them in fewer columns."""
-    return INTERVAL.sub("", file.read_text("utf-8", "replace")) != INTERVAL.sub("", tables)

@@ -20,6 +20,7 @@ from latent_reasoning.recipes.codec_check import CodecCheck
 from latent_reasoning.recipes.recipe_data import DATA_OPTIONS
 from latent_reasoning.recipes.run_folder import STAGES_FOLDER, trained_without
 from latent_reasoning.recipes.stage import Data, Options, Stage, field_names
+from latent_reasoning.runtime.folders import refuse_unfinished
 from latent_reasoning.trainers.atf.crvae_trainer import curriculum_stages
 
 # `chunk_size: auto` makes a chunk of each line where nine rationales in ten have a few short ones. Otherwise it gives
@@ -83,8 +84,8 @@ def plan_atf(options: Options) -> list[Stage]:
 
 def _locate_codec(name: str) -> str:
     """The name or folder of an ATF model stands for the codec that it holds."""
-    folder = Path(locate(name), SUBFOLDER)
-    return str(folder) if (folder / "config.json").exists() else name
+    refuse_unfinished(source := locate(name))
+    return str(Path(source, SUBFOLDER)) if Path(source, SUBFOLDER, "config.json").exists() else source
 
 
 def _codec_recipe(atf: Options, section: Options, folder: Path) -> BackboneRecipe:

@@ -99,6 +99,12 @@ def test_a_recipe_takes_the_codec_of_a_bundled_model_by_its_name(tmp_path, monke
         assert bundled("routes") not in (tmp_path / "run" / shared).read_text("utf-8")
 
 
+def test_a_bundled_model_without_a_codec_is_refused_as_one(tmp_path):
+    with pytest.raises(ValueError, match="must be a CR-VAE"):
+        run_recipe({"method": "atf", "output_dir": str(tmp_path), "model_name_or_path": "routes", "crvae": "sudoku",
+                    "dataset_name": "routes"})  # fmt: skip
+
+
 def test_the_budget_of_thoughts_grows_to_what_the_data_needs(backbone, tmp_path):
     flags = ["--crvae.max_steps", "1", "--min_codec_gain", "0", "--crvae.chunk_size", "1"]
     assert train(backbone, tmp_path, 40, *flags) == 0

@@ -198,9 +198,10 @@ def test_a_report_whose_only_interval_is_the_accuracys_may_be_written_again(tmp_
     )
     (tmp_path / "results.md").write_text(table, encoding="utf-8")
     require_room(tmp_path)
-    (tmp_path / "results.md").write_text(table.replace("| atf |", "| atf (mine) |"), encoding="utf-8")
-    with pytest.raises(ValueError, match="would be lost"):
-        require_room(tmp_path)
+    for edit in [("| atf |", "| atf (mine) |"), ("29.9", "31.0"), (" (29.9–70.1)", ""), ("100.0", "100.0 (90–100)")]:
+        (tmp_path / "results.md").write_text(table.replace(*edit), encoding="utf-8")
+        with pytest.raises(ValueError, match="would be lost"):
+            require_room(tmp_path)
 
 
 @pytest.mark.parametrize("file", COMPARISONS, ids=lambda file: file.stem)
