@@ -3,7 +3,7 @@
 recipe: routes.yaml
 output_dir: runs/routes_rivals
 model_name_or_path: routes
-crvae: latent_reasoning/checkpoints/routes/crvae
+crvae: routes
 encoding_cache_dir: runs/routes_rivals/_registers
 starts_from_text: false
 max_rows: 32000
@@ -26,3 +26,21 @@ runs:
   no_thoughts: {seeds: 0}
   gaussian: {head_type: gaussian}
   flow: {}  # a new flow head, as the control for so short a run
+
+  # These go on from the text twin, on so few maps that a CPU can train a rival until it overfits.
+  atf: &levelled
+    starts_from_text: true
+    seeds: 0
+    max_rows: 8000
+    max_steps: 1500
+    lr_scheduler_type: warmup_stable_decay  # a rate that falls all along would level any curve
+    lr_scheduler_kwargs: {num_decay_steps: 250}
+    eval_steps: 250
+    save_steps: 250
+  # Their rate is the best of compare_routes_rates.yaml, halved for a quarter of its batch.
+  coconut: &coconut
+    {<<: *levelled, method: coconut, max_thoughts: 6, thoughts_per_step: 1, epochs_per_stage: 0.12, learning_rate: 5e-3}
+  codi: {<<: *levelled, method: codi, max_thoughts: 6, learning_rate: 5e-3}
+  colar: &colar {<<: *levelled, method: colar, max_compression: 8, max_thoughts: 128, learning_rate: 5e-3}
+  coconut_slow: {<<: *coconut, epochs_per_stage: 0.3, learning_rate: 1.5e-3}
+  colar_slow: {<<: *colar, learning_rate: 1.5e-3}
