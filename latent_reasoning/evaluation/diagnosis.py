@@ -47,7 +47,7 @@ VERDICTS = {
     "CR-VAE more steps or more rows, `keep_order: true` or smaller chunks.",
     "answer": "The answer fails: even from the gold thoughts, {answer_from_gold:.1%} are right. Train longer, with "
     "`start_at_tokens: true` on a pretrained backbone, or with smaller chunks if the thoughts lose what it needs.",
-    "head": "The head fails: the gold thoughts give {answer_from_gold:.1%}, and its own {accuracy_at_true_count:.1%}. "
+    "head": "The head fails: the gold thoughts give {answer_from_gold:.1%}, and its own {from_own_thoughts:.1%}. "
     "Train longer, raise `thought_loss_weight`, or try more `thought_guidance`.",
     "stop": "The stop fails: the true count gives {accuracy_at_true_count:.1%}, and its own {accuracy:.1%}. Check "
     "`max_thoughts` and `stop_margin`, or raise `stop_loss_weight`.",
@@ -71,7 +71,7 @@ class Diagnosis:
         if "codec_gain" in scores:
             if scores["codec_gain"] < SOUND_CODEC:
                 return "codec"
-            ladder = [1.0, *(scores[name] for name in ("answer_from_gold", "accuracy_at_true_count", "accuracy"))]
+            ladder = [1.0, scores["answer_from_gold"], self._from_own_thoughts, scores["accuracy"]]
             losses = dict(zip(("answer", "head", "stop"), (a - b for a, b in itertools.pairwise(ladder)), strict=True))
             if max(losses.values()) > NOTABLE_LOSS:
                 return max(losses, key=losses.__getitem__)
@@ -81,7 +81,12 @@ class Diagnosis:
 
     @property
     def verdict(self) -> str:
-        return VERDICTS[self.stage].format(**self.scores)
+        return VERDICTS[self.stage].format(**self.scores, from_own_thoughts=self._from_own_thoughts)
+
+    @property
+    def _from_own_thoughts(self) -> float:
+        """The true count cuts short a right chain that is longer than the gold one, which is no fault of the head."""
+        return max(self.scores.get("accuracy_at_true_count", 0), self.scores["accuracy"])
 
     def table(self) -> list[list[str]]:
         rows = [[label, f"{self.scores[name]:.1%}"] for name, label in CHECKS.items() if name in self.scores]

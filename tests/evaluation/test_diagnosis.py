@@ -6,7 +6,7 @@ from transformers import AutoModel
 
 from latent_reasoning import bundled, diagnose, load_traces
 from latent_reasoning.cli.main import main
-from latent_reasoning.evaluation.diagnosis import CHECKS
+from latent_reasoning.evaluation.diagnosis import CHECKS, Diagnosis
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +39,12 @@ def test_it_names_the_stage_that_was_broken(stage, traces):
         globals()[f"break_the_{stage}"](model)
     diagnosis = diagnose(model, traces, batch_size=24, num_flow_steps=6)
     assert diagnosis.stage == stage and diagnosis.verdict.startswith(f"The {stage} fails")
+
+
+@pytest.mark.parametrize(("accuracy", "verdict"), [(0.97, "No stage fails"), (0.6, "100.0%, and its own 60.0%")])
+def test_right_chains_of_another_length_are_no_fault_of_the_head(accuracy, verdict):
+    scores = {"codec_gain": 0.3, "answer_from_gold": 1.0, "accuracy_at_true_count": 0.3, "accuracy_swapped": 0.0}
+    assert verdict in Diagnosis(scores | {"accuracy": accuracy}, 100).verdict
 
 
 def test_the_command_finds_no_fault_in_a_sound_model(traces, capsys):
