@@ -10,9 +10,11 @@ method: >-
   Gaussian head's other two seeds have not been run. The 4:1 model trained on one CPU core, on 24,000 maps and for a
   sixth of the recipe's rows, and was tested on 500 maps. The guidance at 16:1 is the best of 1, 1.5, 2, 3 and 4 on 192
   validation maps, and its swapped thoughts were tested on 300. An interval is over the maps, and leaves out the spread
-  between seeds. Table 8 counts whole lines, where the paper counts tokens. The last table's models go on from the
+  between seeds. Table 8 counts whole lines, where the paper counts tokens. The fifth table's models go on from the
   backbone and the codec of the bundled `routes`, so each has had all of ATF's training before its own. That backbone
-  was trained with a flow head, which may favour the new one. The commands do not give the text twin's counts of single
+  was trained with a flow head, which may favour the new one. The last table's models go on from the fifth's text twin,
+  for six epochs of 8,000 maps, with a rate that is constant until the last epoch. ATF has 3e-3 there, and the others 5e-3
+  unless a row says otherwise. Only ATF relearns a task that this backbone once knew. The commands do not give the text twin's counts of single
   decisions, the cost of the random choices, or its run on chosen rows: those come from scripts that are not kept.
 commands:
 - latent-reasoning train examples/recipes/routes_small.yaml
@@ -21,9 +23,10 @@ commands:
 - latent-reasoning compare examples/recipes/compare_routes.yaml
 - latent-reasoning train examples/recipes/routes.yaml --output_dir runs/routes_4 --seed 0 --max_rows 24000 --max_thoughts 256 --max_steps 1000 --per_device_train_batch_size 48 --crvae.chunk_size 4 --crvae.initial_registers_per_chunk 2 --crvae.max_steps 300 --crvae.per_device_train_batch_size 32
 - 'latent-reasoning eval routes --data routes --limit 250 --num_samples 16 --batch_size 250 --thought_guidance 2  # Table 4'
+- 'latent-reasoning eval routes --data routes --batch_size 250 --output_dir runs/margins --sweep stop_margin -16 -12 -8 0 8 12 16  # Figure 3'
 - latent-reasoning compare examples/recipes/routes_rivals.yaml
 version: 0.2.0
-hardware: one H100, in bfloat16, with torch 2.11; for 4:1, the guided 16:1, Table 4 and the last table, a CPU
+hardware: one H100, in bfloat16, with torch 2.11; for 4:1, the guided 16:1, Table 4, Figure 3 and the last two tables, a CPU
 tables:
 - - ['Tables 1 and 3: 1,000 maps', 'A right route, %', By seed, Thoughts swapped, Thinking steps, PFLOP]
   - [ATF at 8:1, 95.1 (93.5–96.2), '96.7, 92.4, 96.1', '1.1', '39.2', '0.64']
@@ -55,10 +58,18 @@ tables:
   - [Diversity, '0.730', '0.586', '0.565', '0.546', '0.481']
 - - ['From ATF''s trained backbone: 1,000 maps', 'A right route, %', By seed, Thoughts swapped, Further PFLOP,
     'Validation after each quarter, %']
-  - [A new flow head, 86.1 (83.8–88.1), '85.9, 86.4, 86.0', '1.7', '0.05', '41, 67, 77, 86']
-  - [A new Gaussian head, 41.1 (38.1–44.2), '40.8, 43.8, 38.8', '5.1', '0.04', '26, 32, 35, 44']
+  - [A new flow head, 86.1 (83.8–88.1), '85.9, 86.4, 86.0', 1.7 (1.0–2.7), '0.05', '41, 67, 77, 86']
+  - [A new Gaussian head, 41.1 (38.1–44.2), '40.8, 43.8, 38.8', 5.1 (3.9–6.7), '0.04', '26, 32, 35, 44']
   - [Text twin, 62.6 (59.6–65.5), '', '', '0.16', '']
   - [Twin that writes the route alone, 49.2 (46.1–52.3), '', '', '0.03', '29, 32, 42, 47']
+- - ['From that text twin, on few maps: 1,000 test maps, one seed', 'A right route, %', Thoughts swapped, Further PFLOP,
+    'Validation after each epoch, %', Epoch of the least validation loss]
+  - [ATF, 85.6 (83.3–87.6), 2.8 (1.9–4.0), '0.07', '19, 36, 44, 58, 67, 90', '6']
+  - [Coconut, 35.7 (32.8–38.7), 35.6 (32.7–38.6), '0.06', '22, 24, 25, 34, 32, 34', '3']
+  - ['Coconut at 1.5e-3, with longer stages', 37.0 (34.1–40.0), 37.2 (34.3–40.2), '0.08', '0, 26, 35, 36, 29, 32', '4, in its last stage']
+  - [CODI, 37.8 (34.8–40.8), 37.8 (34.8–40.8), '0.21', '25, 26, 29, 33, 28, 33', '3']
+  - [CoLaR, 25.9 (23.3–28.7), 9.0 (7.4–10.9), '0.08', '14, 9, 18, 19, 17, 26', '6']
+  - [CoLaR at 1.5e-3, 13.8 (11.8–16.1), 8.6 (7.0–10.5), '0.08', '18, 14, 14, 12, 13, 15', '6']
 figures: {routes_margins.png: 'Figure 3: accuracy and the number of thoughts against the stop margin'}
 findings: >-
   **The chain works at 8:1, and at 32:1 it does not.** At 16:1 it needs guidance to be well ahead of the twin without
@@ -72,7 +83,7 @@ findings: >-
 
   **The text twin has stalled, so ATF's lead says only that it learned this search sooner.** The twin's validation loss
   moved from 0.0208 to 0.0202 in the second half of its run, and a rate of 1e-2 was worse halfway. In 69% of its first
-  seed's searches there is a false step, though many still end in a right route. The last table's text twin stalls too,
+  seed's searches there is a false step, though many still end in a right route. The fifth table's text twin stalls too,
   with validation losses of 0.026, 0.025, 0.024 and 0.022, where the search's random choices alone cost 0.014. It has not
   learned to check whether a town was visited. Given the true search so far on 150 validation maps, it names a right
   next town at least 99.8% of the time. But on each of 73 arrivals in a town whose roads all lead to visited ones, it
@@ -81,6 +92,12 @@ findings: >-
   The twin without thoughts overfits: it had 62 to 65% on validation after three quarters of its run. Coconut and CODI
   make no use of their thoughts here, and were still rising (66 to 68% and 48 to 55% in their last 200 updates).
   CoLaR's validation fell from 46% to 27% in its last third.
+
+
+  **Trained until they overfit, Coconut and CODI still make no use of their thoughts.** On 8,000 maps their accuracy is
+  level from the fourth epoch, and another problem's thoughts serve them as well as their own. They end below their
+  scores on 100,000 maps, so this is no ceiling on what more data would teach them. CoLaR does use its thoughts. Its
+  accuracy was level at a constant rate, but its loss was still falling.
 rank: 0
 verdicts:
   atf_thoughts_work: Held on `routes`, for every seed.
@@ -89,7 +106,7 @@ verdicts:
   atf_near_text: 'Cannot be told: ATF solves 95% of `routes` in an eighth of the steps, but its text twin stalled at 69%.'
   atf_rl: 'Cannot be told on `routes`: half a point, from a start of 95%.'
   atf_coverage: Held on `routes`, where 16 samples of one seed's model solve all of 200 maps, though 100 samples of a Gaussian head solve nearly as many.
-  atf_beats_baselines: 'Cannot be told: ATF leads by 27 points or more on `routes` at about equal FLOPs, but the rivals have one seed and the highest rate that was tried. Two were still rising, and one had begun to fall.'
+  atf_beats_baselines: 'Cannot be told: ATF leads by 27 points or more on `routes` at about equal FLOPs, but the rivals have one seed and the highest rate that was tried. Two were still rising, and one had begun to fall. On fewer maps they level far below ATF, from a start that favours it.'
   atf_guidance: 'Held on `routes`: at 8:1 diversity falls, though pass@16 does not, and the gain is within the interval. At 16:1 it is ten points.'
   atf_more_thoughts: 'Cannot be told on `routes`: stopping early hurts, and no margin added more than two thoughts.'
   atf_compression: 'Failed on `routes` at this budget: 97% at 8:1, 69% at 16:1 (79% with guidance), and 22% at 32:1. The codecs at 64:1 and 128:1 were trained too little to tell.'
