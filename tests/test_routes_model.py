@@ -37,6 +37,11 @@ def test_samples_take_both_routes_though_the_text_is_greedy(pipe):
     assert {pipe(FORKED, seed=seed)["text"] for seed in range(8)} == {"K>P>R>T>W", "K>P>M>T>W"}
 
 
+def test_it_answers_where_its_likeliest_first_token_asks_for_another_thought(pipe):
+    question = "Roads: K>M, M>Q, K>T, T>K, Q>R, R>Z, T>W, Q>M. Find a route from K to Z."
+    assert {pipe(question, seed=seed)["text"] for seed in range(2, 5)} == {"K>M>Q>R>Z"}
+
+
 def test_the_command_answers_a_map_and_refuses_anything_else(capsys):
     assert main(["run", "routes", FORKED, "--seed", "0"]) == 0
     assert check_route(FORKED, capsys.readouterr().out)
