@@ -42,6 +42,11 @@ def test_it_answers_where_its_likeliest_first_token_asks_for_another_thought(pip
     assert {pipe(question, seed=seed)["text"] for seed in range(2, 5)} == {"K>M>Q>R>Z"}
 
 
+@pytest.mark.parametrize("max_thoughts", [0, 1, 8])
+def test_it_writes_text_when_its_thinking_is_cut_short(pipe, max_thoughts):
+    assert all(sample["text"] for sample in pipe(FORKED, seed=0, num_samples=4, max_thoughts=max_thoughts)["samples"])
+
+
 def test_the_command_answers_a_map_and_refuses_anything_else(capsys):
     assert main(["run", "routes", FORKED, "--seed", "0"]) == 0
     assert check_route(FORKED, capsys.readouterr().out)

@@ -120,6 +120,8 @@ class Engine(ABC):
         pad = (listed(config.pad_token_id) + listed(config.eos_token_id) + [0])[0]
 
         def choose(sequences: Tensor, logits: Tensor) -> Tensor:
+            for token in options.barred_ids:
+                logits[:, token] = -torch.inf
             return _choose(processors(sequences, logits), config.do_sample, noise)
 
         writing, finished = Writing(options, noise, rows, prompts, choose), torch.zeros_like(prompts[:, 0]).bool()

@@ -71,6 +71,7 @@ class TextOptions:
     Args:
         prompt_width: Thoughts do not count against `max_length` and `min_length`, which become numbers of tokens.
         others: The caller's own options, which a misspelt name may have meant.
+        barred_ids: Tokens that are never chosen, whatever the options say.
     """
 
     def __init__(
@@ -80,7 +81,9 @@ class TextOptions:
         vocab_size: int,
         prompt_width: int = 0,
         others: Collection[str] = (),
+        barred_ids: Collection[int] = (),
     ) -> None:
+        self.barred_ids = barred_ids
         require_known(given, [*KINDS, *FIELDS, *others])
         given = _checked(given, vocab_size)
         if (config := given.pop("generation_config", None)) is not None:

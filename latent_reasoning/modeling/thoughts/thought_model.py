@@ -103,6 +103,10 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
         """The tokens between the prompt and the first thought."""
         return [self.config.latent_token_id]
 
+    def barred_ids(self) -> list[int]:
+        """The tokens that an answer never holds."""
+        return []
+
     def normalize(self, thoughts: Tensor) -> Tensor:
         """From thoughts as `generate` takes and returns them to the scale that the model works at."""
         return thoughts.float()
@@ -161,7 +165,8 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
         open_engine, names = choose_engine(engine, compile), self.config.thinking_option_names()
         budget = self.config.thinking_options(**{name: options.pop(name, None) for name in names})
         own_options = [*names, "callback", "compile", "enable_thinking", "engine", "seed", "thoughts"]
-        text = TextOptions(self.generation_config, options, self.vocab_size, input_ids.shape[1], own_options)
+        barred = self.barred_ids() if enable_thinking else []
+        text = TextOptions(self.generation_config, options, self.vocab_size, input_ids.shape[1], own_options, barred)
         require_rows(*(sizes := (len(input_ids), text.num_samples)))
         if thoughts is None and num_thoughts is not None:
             raise ValueError("`num_thoughts` gives the lengths of `thoughts`; use `min_thoughts` and `max_thoughts`.")

@@ -112,6 +112,7 @@ def request_fields(options: TextOptions) -> dict[str, Any]:
         "top_p": max(values.get("top_p", 1.0), 1e-9),  # vLLM refuses 0
         "min_p": values.get("min_p", 0.0),
         "repetition_penalty": 1.0,  # it has no prompt ids to penalise, and any other value can crash it
+        "logit_bias": dict.fromkeys(options.barred_ids, -100),  # the lowest that it takes
         "ignore_eos": True,  # the server's own, which may not be this call's
         "stop_token_ids": listed(values.get("eos_token_id")),
         "return_token_ids": True,

@@ -14,7 +14,7 @@ from urllib.request import urlopen
 import openai
 import pytest
 import torch
-from transformers import AutoModel, AutoModelForCausalLM, TextIteratorStreamer, pipeline
+from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer, TextIteratorStreamer, pipeline
 
 from latent_reasoning import bundled
 from latent_reasoning.cli.main import main
@@ -35,6 +35,7 @@ class StandIn(BaseHTTPRequestHandler):
         self.server.requests.append({**body, "path": self.path, "key": self.headers["Authorization"]})
         embeds = torch.load(io.BytesIO(base64.b64decode(body["prompt_embeds"])), weights_only=True)
         options = {"max_new_tokens": body["max_tokens"], "eos_token_id": body["stop_token_ids"]}
+        options["sequence_bias"] = [[[int(token)], float(bias)] for token, bias in body["logit_bias"].items()] or None
         ids = self.server.backbone.generate(inputs_embeds=embeds[None].float(), **options)[0]
         events = [{"choices": [{"token_ids": pair.tolist()}]} for pair in ids.split(2)]
         events = {None: events, "short": [], "garbled": [{"choices": [{}]}]}.get(fault, [{"error": {"message": fault}}])
@@ -80,6 +81,14 @@ def test_the_server_writes_the_torch_engines_answers(atf, monkeypatch):
             output = AutoModel.from_pretrained(folder).generate(**inputs, **options, **more, engine="vllm")
             assert torch.equal(output, expected.sequences)
     assert {(request["path"], request["key"]) for request in requests} == {("/v1/completions", "Bearer sesame")}
+
+
+def test_the_server_does_not_ask_for_another_thought(tmp_path, monkeypatch):
+    model, tokenizer = AutoModel.from_pretrained(bundled("routes")), AutoTokenizer.from_pretrained(bundled("routes"))
+    options = {**encode(tokenizer, ["Roads: K>M, M>Q, K>T. Find a route from K to Q."]), "max_thoughts": 1, "seed": 0}
+    with stand_in(export_vllm(model, tokenizer, tmp_path), monkeypatch) as requests:
+        found = model.generate(**options, engine="vllm")
+    assert requests and model.config.latent_token_id not in found and torch.equal(found, model.generate(**options))
 
 
 def test_sampling_options_and_a_seed_for_each_row_are_sent(atf, monkeypatch):

@@ -137,6 +137,10 @@ class ATFForCausalLM(ThoughtModel):
             return draw(condition, noise, *settings)
         return torch.zeros_like(noise).index_put((rows,), draw(condition[rows], noise[rows], *settings).float())
 
+    def barred_ids(self) -> list[int]:
+        """`<latent>` means "think on", so a model whose thinking is cut short would write it to the answer's end."""
+        return [self.config.latent_token_id]
+
     def thought_reader(self, tokenizer: PreTrainedTokenizerBase) -> ThoughtReader:
         return self.get_crvae().to(self.device).decode_chunks
 

@@ -24,7 +24,8 @@ def reference(model, prompt, sample, *, seed, margin, max_thoughts, max_new_toke
     token = config.end_latent_token_id
     while len(answer) < max_new_tokens and token != config.eos_token_id:
         embeds = torch.cat([embeds, embed(torch.tensor([token]))])
-        token = int(model.backbone(inputs_embeds=embeds[None], use_cache=False).logits[0, -1].argmax())
+        ranked = model.backbone(inputs_embeds=embeds[None], use_cache=False).logits[0, -1].argsort(descending=True)
+        token = next(t for t in ranked.tolist() if t != config.latent_token_id)
         answer.append(token)
     return torch.cat([torch.zeros(0, LATENT_DIM), *thoughts]), answer
 
@@ -236,3 +237,13 @@ def test_guidance_is_refused_by_a_head_that_has_none():
     model, tokenizer = tiny_atf(head_type="mse")
     with pytest.raises(ValueError, match="thought_guidance"):
         model.generate(**encode(tokenizer), thought_guidance=2.0)
+
+
+@pytest.mark.parametrize("text", [{}, {"do_sample": True, "top_k": 3}])
+def test_a_model_that_would_rather_think_on_writes_its_next_likeliest_tokens(text):
+    model, tokenizer = tiny_atf()
+    options = {**encode(tokenizer), **text, "seed": 0, "min_thoughts": 2, "max_thoughts": 2}
+    expected, more = model.generate(**options), torch.zeros(model.vocab_size)
+    more[model.config.latent_token_id] = 50
+    model.get_output_embeddings().register_forward_hook(lambda _, __, logits: logits + more)
+    assert torch.equal(model.generate(**options), expected)
