@@ -34,6 +34,7 @@ CHECKS = {
     "answer_from_gold": "Answer: accuracy given the gold thoughts",
     "next_thought": "Head: next chunks decoded exactly, given gold history",
     "accuracy_at_true_count": "Head: accuracy when stopped at the true count",
+    "accuracy_with_room": "Head: accuracy with room for the longest gold chain, and no margin",
     "stops_at_true_count": "Stop: free runs that end at the true count",
     "accuracy": "Free-running accuracy",
     "accuracy_without_thoughts": "Accuracy with no thoughts",
@@ -49,7 +50,7 @@ VERDICTS = {
     "`start_at_tokens: true` on a pretrained backbone, or with smaller chunks if the thoughts lose what it needs.",
     "head": "The head fails: the gold thoughts give {answer_from_gold:.1%}, and its own {from_own_thoughts:.1%}. "
     "Train longer, raise `thought_loss_weight`, or try more `thought_guidance`.",
-    "stop": "The stop fails: the true count gives {accuracy_at_true_count:.1%}, and its own {accuracy:.1%}. Check "
+    "stop": "The stop fails: its thoughts can give {from_own_thoughts:.1%}, and they give {accuracy:.1%}. Check "
     "`max_thoughts` and `stop_margin`, or raise `stop_loss_weight`.",
     "model": "The model is no better than the constant guess. It has no codec, so its stages cannot be told apart.",
     "unused": "The thoughts go unused: with another problem's, {accuracy_swapped:.1%} are still right.",
@@ -86,7 +87,7 @@ class Diagnosis:
     @property
     def _from_own_thoughts(self) -> float:
         """The true count cuts short a right chain that is longer than the gold one, which is no fault of the head."""
-        return max(self.scores.get("accuracy_at_true_count", 0), self.scores["accuracy"])
+        return max(self.scores.get(name, 0) for name in ("accuracy_at_true_count", "accuracy_with_room", "accuracy"))
 
     def table(self) -> list[list[str]]:
         rows = [[label, f"{self.scores[name]:.1%}"] for name, label in CHECKS.items() if name in self.scores]
@@ -119,6 +120,7 @@ def diagnose(model: ThoughtModel, traces: Dataset, batch_size: int = 16, seed: i
             "answer_from_gold": trial.run("Gold thoughts", gold)[0],
             "next_thought": _next_thought_score(trial, crvae, gold, traces["rationale"][:]),
             "accuracy_at_true_count": trial.run("The true count", cut)[0],
+            "accuracy_with_room": trial.run("With room", min_thoughts=0, max_thoughts=most, stop_margin=0)[0],
             "stops_at_true_count": fmean(len(a) == len(b) for a, b in zip(own, gold, strict=True)),
         }
     return Diagnosis({name: scores[name] for name in CHECKS if name in scores}, len(traces))

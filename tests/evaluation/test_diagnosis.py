@@ -47,6 +47,12 @@ def test_right_chains_of_another_length_are_no_fault_of_the_head(accuracy, verdi
     assert verdict in Diagnosis(scores | {"accuracy": accuracy}, 100).verdict
 
 
+@pytest.mark.parametrize("short", [{"max_thoughts": 4}, {"stop_margin": -30}])
+def test_a_search_that_is_cut_short_is_the_fault_of_the_stop(short):
+    model, maps = AutoModel.from_pretrained(bundled("routes")), load_traces("routes", split="validation", max_rows=8)
+    assert diagnose(model, maps, checker="routes", **short).stage == "stop"
+
+
 def test_the_command_finds_no_fault_in_a_sound_model(traces, capsys):
     assert main(["diagnose", "arithmetic", "--data", "arithmetic", "--max_rows", "24", "--json"]) == 0
     report = json.loads(capsys.readouterr().out)
