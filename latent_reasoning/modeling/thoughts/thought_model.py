@@ -165,7 +165,7 @@ class ThoughtModel(BackboneWrapper, GenerationMixin):
         open_engine, names = choose_engine(engine, compile), self.config.thinking_option_names()
         budget = self.config.thinking_options(**{name: options.pop(name, None) for name in names})
         own_options = [*names, "callback", "compile", "enable_thinking", "engine", "seed", "thoughts"]
-        barred = self.barred_ids() if enable_thinking else []
+        barred = self.barred_ids()
         text = TextOptions(self.generation_config, options, self.vocab_size, input_ids.shape[1], own_options, barred)
         require_rows(*(sizes := (len(input_ids), text.num_samples)))
         if thoughts is None and num_thoughts is not None:
