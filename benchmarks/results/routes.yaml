@@ -6,8 +6,9 @@ method: >-
   after that start, with the codec's. The models at 8:1 share one codec. A thought has 16 dimensions, and 32 from 32:1 on.
   Coconut, CODI and CoLaR have the best of three
   rates, 1e-2 each; the others have 3e-3, untuned. Text is greedy, and no test map occurs in training under any
-  renaming. The bundled `routes` is ATF's first seed. Its `begin_suppress_tokens`, added by hand after it was scored,
-  keeps an answer from starting with `<latent>`, after which the model writes no text. The runs trained side by side, each in a process of its own. The
+  renaming. The bundled `routes` is ATF's first seed. The tables were scored without the rule that keeps `<latent>` out of
+  an answer. With it, and on a CPU, the bundled model scores 96.9%, or 0.3% without its thoughts and 1.1% with swapped ones.
+  The runs trained side by side, each in a process of its own. The
   Gaussian head's other two seeds have not been run. The 4:1 model trained on one CPU core, on 24,000 maps and for a
   sixth of the recipe's rows, and was tested on 500 maps. The guidance at 16:1 is the best of 1, 1.5, 2, 3 and 4 on 192
   validation maps, and its swapped thoughts were tested on 300. An interval is over the maps, and leaves out the spread
