@@ -239,10 +239,12 @@ def test_guidance_is_refused_by_a_head_that_has_none():
         model.generate(**encode(tokenizer), thought_guidance=2.0)
 
 
-@pytest.mark.parametrize("text", [{}, {"do_sample": True, "top_k": 3}])
-def test_a_model_that_would_rather_think_on_writes_its_next_likeliest_tokens(text):
+@pytest.mark.parametrize(
+    "given", [{"max_thoughts": 2}, {"max_thoughts": 2, "do_sample": True, "top_k": 3}, {"enable_thinking": False}]
+)
+def test_a_model_that_would_rather_think_on_writes_its_next_likeliest_tokens(given):
     model, tokenizer = tiny_atf()
-    options = {**encode(tokenizer), **text, "seed": 0, "min_thoughts": 2, "max_thoughts": 2}
+    options = {**encode(tokenizer), **given, "seed": 0, "min_thoughts": 2}
     expected, more = model.generate(**options), torch.zeros(model.vocab_size)
     more[model.config.latent_token_id] = 50
     model.get_output_embeddings().register_forward_hook(lambda _, __, logits: logits + more)
