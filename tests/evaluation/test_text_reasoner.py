@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from transformers import GenerationConfig
 
+from latent_reasoning.cli import loading
 from latent_reasoning.cli.main import main
 from tests.support.tiny_models import sums
 
@@ -50,7 +51,8 @@ def test_thinking_that_never_ends_holds_no_answer(trained, tmp_path):
     assert all(sample["truncated"] and sample["text"] == "" and not sample["correct"] for sample in samples)
 
 
-def test_sampled_text_does_not_depend_on_the_batch(trained, tmp_path):
+def test_sampled_text_does_not_depend_on_the_batch(trained, tmp_path, monkeypatch):
+    monkeypatch.setattr(loading, "has_fast_bf16", lambda: False)  # its rounding does depend on the batch
     flags = "--do_sample --temperature 3 --num_samples 2 --batch_size"
     alone, together = (evaluate(trained, tmp_path / size, f"{flags} {size}") for size in "14")
     assert [s["thinking"] + s["text"] for s in alone] == [s["thinking"] + s["text"] for s in together]
