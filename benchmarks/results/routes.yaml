@@ -6,8 +6,8 @@ method: >-
   after that start, with the codec's. The models at 8:1 share one codec. A thought has 16 dimensions, and 32 from 32:1 on.
   Coconut, CODI and CoLaR have the best of three
   rates, 1e-2 each; the others have 3e-3, untuned. Text is greedy, and no test map occurs in training under any
-  renaming. The bundled `routes` is ATF's first seed. The tables were scored without the rule that keeps `<latent>` out of
-  an answer. With it, and on a CPU, the bundled model scores 96.9%, or 0.3% without its thoughts and 1.1% with swapped ones.
+  renaming. The bundled `routes` is ATF's first seed. Except for Table 4, the tables were scored without the rule that
+  keeps `<latent>` out of an answer. With it, and on a CPU, the bundled model scores 96.9%, or 0.3% without its thoughts and 1.1% with swapped ones.
   The runs trained side by side, each in a process of its own. The
   Gaussian head's other two seeds have not been run. The 4:1 model trained on one CPU core, on 24,000 maps and for a
   sixth of the recipe's rows, and was tested on 500 maps. The guidance at 16:1 is the best of 1, 1.5, 2, 3 and 4 on 192
@@ -55,7 +55,7 @@ tables:
   - [Flow head, 96.7 (93.2–98.4), '100.0', '100.0', '100.0', '100.0']
   - [Gaussian head, 34.4 (28.1–41.2), '72.1', '93.1', '99.5', '76.5']
 - - ['Table 4: guidance, on 250 maps with 16 samples', '0.5', '1', '1.5', '2', '4']
-  - ['pass@1, %', 55.7 (49.5–61.7), 96.9 (93.9–98.4), 97.7 (95.0–98.9), 97.5 (94.7–98.8), 94.5 (90.9–96.7)]
+  - ['pass@1, %', 56.1 (49.9–62.1), 96.9 (93.9–98.4), 97.7 (95.0–98.9), 97.6 (94.8–98.9), 94.6 (91.0–96.8)]
   - ['pass@16, %', '100.0', '100.0', '100.0', '100.0', '100.0']
   - [Diversity, '0.730', '0.586', '0.565', '0.546', '0.481']
 - - ['From ATF''s trained backbone: 1,000 maps', 'A right route, %', By seed, Thoughts swapped, Further PFLOP,
